@@ -1,0 +1,1 @@
+"""Errors, settings, progress and file writes that every layer shares."""

@@ -1,0 +1,6 @@
+"""The largest input that labelaudit accepts. docs/inputs.md repeats these figures."""
+
+PIXELS = 170_000_000
+VOXELS = 2**30
+CLASSES = 2_000
+UNPACKED_BYTES = 16 * 2**30

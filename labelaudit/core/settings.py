@@ -1,0 +1,70 @@
+"""The options that every audit shares."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from platformdirs import user_cache_path
+
+from labelaudit.core.errors import InputError
+
+PathLike = str | os.PathLike[str]
+NoiseKind = Literal["symmetric", "asymmetric"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Each field is the command-line option of the same name; see docs/commands.md."""
+
+    path_column: str | None = None
+    label_column: str | None = None
+    group_column: str | None = None
+    split_column: str | None = None
+    root: PathLike | None = None
+    blank_label: str | None = None
+    ignore_label: Sequence[str] = ()
+    encoder: PathLike | None = None
+    embeddings: PathLike | None = None
+    probs: PathLike | None = None
+    estimator: PathLike | None = None
+    forget_rate: float | None = None
+    decisions: PathLike | None = None
+    cache_dir: PathLike | None = None
+    device: str = "auto"
+    workers: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_fraction("--forget-rate", self.forget_rate)
+        if sum(source is not None for source in (self.encoder, self.embeddings, self.probs)) > 1:
+            raise InputError("Give only one of --encoder, --embeddings and --probs.")
+        if self.seed < 0:
+            raise InputError(f"--seed cannot be negative, and {self.seed} is.")
+        if self.workers is not None and self.workers < 1:
+            raise InputError(f"--workers must be at least 1, not {self.workers}.")
+
+    @property
+    def needs_images(self) -> bool:
+        return self.embeddings is None and self.probs is None
+
+    @property
+    def input_files(self) -> list[Path]:
+        given = (self.encoder, self.embeddings, self.probs, self.estimator, self.decisions)
+        return [Path(file) for file in given if file is not None]
+
+    @property
+    def cache_folder(self) -> Path:
+        chosen = self.cache_dir or os.environ.get("LABELAUDIT_CACHE_DIR")
+        return Path(chosen).expanduser() if chosen else user_cache_path("labelaudit", False)
+
+
+def require_fraction(option: str, value: float | None) -> None:
+    if value is not None and not 0 <= value < 1:
+        raise InputError(
+            f"{option} is a fraction from 0 to below 1, such as 0.05 for 5%, not {value:g}."
+        )
+
+
+DEFAULTS = Settings()

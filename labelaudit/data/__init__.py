@@ -1,0 +1,33 @@
+"""Datasets as they lie on disk. Past this package, no code knows what format a sample had."""
+
+from pathlib import Path
+
+from labelaudit.core.errors import InputError
+from labelaudit.core.settings import PathLike, Settings
+from labelaudit.data.dataset import Dataset
+from labelaudit.data.layouts.folders import read_folders
+from labelaudit.data.layouts.manifest import read_manifest
+from labelaudit.data.layouts.medmnist import read_medmnist
+
+__all__ = ["Dataset", "load_dataset"]
+
+_MANIFEST_OPTIONS = ("path_column", "label_column", "group_column", "split_column", "root",
+                     "blank_label", "ignore_label")  # fmt: skip
+
+
+def load_dataset(location: PathLike, settings: Settings) -> Dataset:
+    path = Path(location).expanduser()
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give a folder of classes, a manifest or an .npz.")
+    if path.is_dir():
+        _refuse_options(path, settings, _MANIFEST_OPTIONS)
+        return read_folders(path)
+    if path.suffix.lower() == ".npz":
+        _refuse_options(path, settings, tuple({*_MANIFEST_OPTIONS} - {"label_column"}))
+        return read_medmnist(path, settings.label_column)
+    return read_manifest(path, settings)
+
+
+def _refuse_options(path: Path, settings: Settings, names: tuple[str, ...]) -> None:
+    if given := [f"--{name.replace('_', '-')}" for name in names if getattr(settings, name)]:
+        raise InputError(f"{min(given)} applies to manifests, and {path} is not one.")

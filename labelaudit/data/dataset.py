@@ -1,0 +1,80 @@
+"""The table of samples that every layout is read into."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from labelaudit.data.manifests.labels import Labels, plain_labels
+from labelaudit.data.manifests.table import Table
+from labelaudit.data.manifests.text import TextTable
+from labelaudit.data.pixels import Source
+from labelaudit.data.splits import training_rows
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`samples` has a row for each row of `table`, under the same number.
+
+    Its columns are id, label, split, group, training, source, and skip: the reason, if any, why
+    the row cannot be scored.
+    """
+
+    path: Path
+    root: Path
+    samples: pd.DataFrame
+    table: Table
+    labels: Labels
+    columns: Mapping[str, str] = field(default_factory=dict)
+    notices: Sequence[str] = ()
+
+    def training_only(self) -> "Dataset":
+        return replace(self, samples=self.samples[learnt_from(self.samples)])
+
+    def beside(self, word: str, suffix: str | None = None) -> Path:
+        """NAME.word.csv, or the manifest's own suffix, next to the dataset."""
+        path = self.path.resolve() if self.path.name in ("", "..") else self.path
+        name = path.name if path.is_dir() else path.stem
+        return path.with_name(f"{name}.{word}{suffix or self.table.suffix}")
+
+    def describe(self) -> str:
+        labels, groups = self.samples["label"], set(self.samples["group"]) - {""}
+        counts = (
+            f"{len(labels):,} samples, {len(set(labels) - {''}):,} classes, "
+            f"{len(groups):,} groups, {(labels == '').sum():,} blank labels."
+        )
+        columns = ", ".join(f"{role} = {name!r}" for role, name in self.columns.items())
+        return f"Columns: {columns}. {counts}" if columns else counts
+
+    def manifest(self, rows: Sequence[int], new_labels: Mapping[int, str] | None = None) -> bytes:
+        """These rows as a manifest, in the form in which the user gave it."""
+        edits = {row: self.labels.edit(row, label) for row, label in (new_labels or {}).items()}
+        return self.table.render(rows, edits)
+
+
+def learnt_from(samples: pd.DataFrame) -> pd.Series:
+    """The training rows, or every row where only held-out splits were given."""
+    return samples["training"] | (not samples["training"].any())
+
+
+def sample_table(
+    ids: Sequence[str],
+    labels: Sequence[str],
+    splits: Sequence[str],
+    sources: Sequence[Source | None],
+    groups: Sequence[str] | str = "",
+) -> pd.DataFrame:
+    columns = {"id": ids, "label": labels, "split": splits, "group": groups}
+    samples = pd.DataFrame(columns, dtype=object)
+    samples["training"] = training_rows(samples["split"])
+    samples["source"] = np.fromiter(sources, object, len(sources))
+    samples["skip"] = samples["label"].map(lambda label: "" if label else "no label").astype(object)
+    return samples
+
+
+def with_own_manifest(path: Path, samples: pd.DataFrame) -> Dataset:
+    """A dataset that came without a manifest gets one, relative to `path`."""
+    table = TextTable.from_frame(samples[["id", "label", "split"]].rename(columns={"id": "path"}))
+    return Dataset(path, path, samples, table, plain_labels(table.cells, "label"))

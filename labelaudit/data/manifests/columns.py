@@ -1,0 +1,56 @@
+"""Which column of a manifest plays which role."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from labelaudit.core.errors import InputError, some
+
+# In order of preference, and compared by `simplified`.
+USUAL_NAMES = {
+    "path": (
+        "path", "filepath", "imagepath", "imgpath", "relativepath", "filename", "file", "fname",
+        "imagefile", "imagefilename", "imagename", "imgname", "image", "img", "imageid", "imgid",
+        "imageindex", "volume", "scan", "series", "folder", "id", "idcode", "sampleid", "name",
+    ),
+    "label": (
+        "label", "labels", "class", "classname", "labelname", "classlabel", "target", "category",
+        "diagnosis", "dx", "finding", "findings", "findinglabels", "classid", "labelid", "grade",
+        "level", "tags", "y",
+    ),
+    "split": ("split", "subset", "set", "partition", "datasplit", "usage"),
+    "group": (
+        "patientid", "patient", "subjectid", "subject", "participantid", "groupid", "group",
+        "caseid", "lesionid", "studyid",
+    ),
+}  # fmt: skip
+
+
+def simplified(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def find_column(names: Iterable[str], wanted: Iterable[str]) -> str | None:
+    """The first wanted name that is a column, in whatever case and punctuation."""
+    names = list(names)
+    for want in wanted:
+        matches = [name for name in names if simplified(name) == simplified(want)]
+        if matches:
+            return want if want in matches else matches[0]
+    return None
+
+
+def choose_column(names: Sequence[str], role: str, given: str | None) -> str | None:
+    """The column that was asked for, or else a usual one. Asking for "" means none."""
+    if given is None:
+        return find_column(names, USUAL_NAMES[role])
+    column = find_column(names, [given]) if given else None
+    if given and column is None:
+        raise missing_column(names, role, given)
+    return column
+
+
+def missing_column(names: Sequence[str], role: str, given: str | None = None) -> InputError:
+    what = f"column {given!r}" if given else f"{role} column with a usual name"
+    return InputError(
+        f"there is no {what}. The header has {some(names, 20)}. Name one with --{role}-column."
+    )

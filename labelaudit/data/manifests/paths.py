@@ -1,0 +1,66 @@
+"""From a manifest's ids to the files that they mean."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from labelaudit.core.errors import InputError, some
+from labelaudit.data.pixels.sources import is_clutter, may_be_image
+
+
+def resolve_paths(ids: Sequence[str], root: Path) -> list[Path]:
+    """Looks under `root` or, if most ids are not there, in the folders directly below it.
+
+    Ids may lack their extension, and may be typed as on Windows: in any case, with backslashes.
+    """
+    listing = cache(_listing)
+
+    def matches(folder: Path, parts: list[str]) -> list[Path]:
+        if len(parts) > 1:
+            inner = [folder / parts[0]]
+            if not listing(inner[0]):
+                inner = [folder / name for name in listing(folder).get(_key(parts[0]), [])]
+            return [match for path in inner for match in matches(path, parts[1:])]
+        names = listing(folder).get(_key(parts[0]), [])
+        return [folder / name for name in ([parts[0]] if parts[0] in names else names)]
+
+    def locate(spelt: str, folders: list[Path]) -> list[Path]:
+        path = spelt.replace("\\", "/").rstrip("/")
+        for literal in (spelt, path):
+            if spelt and os.path.lexists(exact := os.path.join(root, literal)):
+                return [Path(exact)]
+        parts = list(Path(path).parts)
+        return [match for folder in folders if parts for match in matches(folder, parts)]
+
+    found = [locate(spelt, [root]) for spelt in ids]
+    if 2 * sum(map(bool, found)) <= len(ids):
+        below = [path for path in sorted(root.iterdir()) if path.is_dir()]
+        folders = [root, *(path for path in below if not is_clutter(path.name))]
+        found = [locate(spelt, folders) for spelt in ids]
+    for spelt, paths in zip(ids, found, strict=True):
+        if len(paths) > 1:
+            raise InputError(
+                f"{spelt!r} matches several files: {some(paths)}. "
+                "Write its extension, or name the right folder with --root."
+            )
+    # A path that leads nowhere is kept, to be listed as skipped.
+    return [paths[0] if paths else root / spelt for spelt, paths in zip(ids, found, strict=True)]
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _listing(folder: Path) -> dict[str, list[str]]:
+    """A folder's entries, under their names and under their names without the extension."""
+    entries = defaultdict(list)
+    with suppress(OSError, ValueError):
+        for name in filter(may_be_image, sorted(os.listdir(folder))):
+            key = _key(name)
+            for spelling in {key, os.path.splitext(key.removesuffix(".gz"))[0]}:
+                entries[spelling].append(name)
+    return entries

@@ -1,0 +1,33 @@
+"""Planting wrong labels."""
+
+import numpy as np
+
+from labelaudit.core.settings import NoiseKind
+
+
+def plant_noise(
+    labels: np.ndarray, rate: float, kind: NoiseKind, rng: np.random.Generator
+) -> np.ndarray:
+    """Changes round(rate * N) labels: to any other class, or (asymmetric) to the next one."""
+    classes, codes = np.unique(labels, return_inverse=True)
+    rows = rng.permutation(len(labels))[: round(rate * len(labels))]
+    codes[rows] += rng.integers(1, len(classes), len(rows)) if kind == "symmetric" else 1
+    return classes[codes % len(classes)]
+
+
+def plant_lookalike_noise(
+    labels: np.ndarray, rate: float, likeness: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Changes round(rate * N) labels as people do, mostly where an image resembles another class.
+
+    `labels` are class numbers and `likeness` is N x classes.
+    """
+    rows = np.arange(len(labels))
+    pull = likeness / likeness.std()
+    pull -= pull[rows, labels][:, None]
+    pull[rows, labels] = -np.inf
+    # Gumbel noise turns a maximum into a weighted draw.
+    target = (pull + rng.gumbel(size=pull.shape)).argmax(axis=1)
+    temptation = pull.max(axis=1) / pull.max(axis=1).std() + rng.gumbel(size=len(rows))
+    wrong = np.argsort(-temptation)[: round(rate * len(labels))]
+    return np.where(np.isin(rows, wrong), target, labels)

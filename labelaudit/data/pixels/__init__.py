@@ -1,0 +1,51 @@
+"""One reader a format. Each is imported when first needed, since their libraries start slowly."""
+
+from pathlib import Path
+
+import numpy as np
+
+from labelaudit.core.errors import UnreadableError
+from labelaudit.data.pixels.array import read_array, read_npy
+from labelaudit.data.pixels.image import Image
+from labelaudit.data.pixels.raster import read_raster
+from labelaudit.data.pixels.sources import Source, identify, is_dicom, open_source, slice_files
+
+__all__ = ["Image", "Source", "identify", "read_image"]
+
+
+def read_image(source: Source) -> Image:
+    """Raises UnreadableError, with the reason, for anything that shows no picture."""
+    try:
+        image = _decode(source)
+    except (UnreadableError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        # Decoders raise every kind of error, and their messages can quote header values.
+        raise UnreadableError(f"truncated or damaged ({type(error).__name__})") from error
+    if all(channel.min() == channel.max() for channel in np.moveaxis(image.pixels, -1, 0)):
+        raise UnreadableError("blank: every pixel has the same value")
+    return image
+
+
+def _decode(source: Source) -> Image:
+    if isinstance(source, np.ndarray):
+        return read_array(source)
+    if isinstance(source, Path):
+        if source.is_dir():
+            from labelaudit.data.pixels.dicom_series import read_series
+
+            return read_series(slice_files(source))
+        if not source.stat().st_size:
+            raise UnreadableError("empty file")
+        if source.name.lower().endswith((".nii", ".nii.gz")):
+            from labelaudit.data.pixels.nifti import read_nifti
+
+            return read_nifti(source)
+        if source.suffix.lower() == ".npy":
+            return read_npy(source)
+    if is_dicom(source):
+        from labelaudit.data.pixels.dicom import open_dicom, read_dicom
+
+        return read_dicom(open_dicom(source))
+    with open_source(source) as file:
+        return read_raster(file)

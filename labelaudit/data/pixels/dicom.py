@@ -1,0 +1,107 @@
+"""The pixels of one DICOM file, single- or multi-frame."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom import Dataset
+from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi, pixel_array
+from pydicom.uid import ImplicitVRLittleEndian
+
+from labelaudit.core.errors import UnreadableError
+from labelaudit.data.pixels.image import Image, check_size, thin, to_bytes
+from labelaudit.data.pixels.sources import open_source
+
+
+def open_dicom(source: Path | bytes, *, header_only: bool = False) -> Dataset:
+    with open_source(source) as file:
+        dicom = pydicom.dcmread(file, force=True, stop_before_pixels=header_only)
+    if "TransferSyntaxUID" not in dicom.file_meta:  # The standard's default, for bare data sets.
+        dicom.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
+    return dicom
+
+
+def frame_count(dicom: Dataset) -> int:
+    return int(dicom.get("NumberOfFrames") or 1)
+
+
+def read_dicom(dicom: Dataset) -> Image:
+    return Image(displayed(modality_values(dicom, volume=frame_count(dicom) > 1), dicom))
+
+
+def modality_values(dicom: Dataset, *, volume: bool) -> np.ndarray:
+    """Thinned frames x rows x columns x channels: RGB, or physical units such as Hounsfield's."""
+    if not any(name in dicom for name in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
+        raise UnreadableError("holds no DICOM pixel data")
+    shape = (frame_count(dicom), dicom.Rows, dicom.Columns)
+    check_size(*shape)
+    try:
+        stored = pixel_array(dicom, view_only=True, correct_unused_bits=False)
+    except (RuntimeError, NotImplementedError):
+        syntax = dicom.file_meta.TransferSyntaxUID.name
+        raise UnreadableError(f"no installed decoder can read its pixels ({syntax})") from None
+    stored = thin(stored.reshape(*shape, -1), volume=volume).copy()
+    if stored.dtype.kind in "iu" and dicom.BitsAllocated > 1:
+        # Bits above BitsStored may hold anything. Clearing them after thinning is far cheaper.
+        unused = dicom.BitsAllocated - dicom.BitsStored
+        stored = (
+            stored << unused >> unused if 8 * stored.itemsize == dicom.BitsAllocated else stored
+        )
+    if dicom.PhotometricInterpretation == "PALETTE COLOR":
+        return apply_color_lut(stored[..., 0], dicom)[..., :3]
+    if stored.shape[-1] > 1:
+        return stored
+    values = _rescaled(stored, dicom)
+    padding = dicom.get("PixelPaddingValue")
+    if isinstance(padding, int) and not stored.min() < padding < stored.max():
+        # Padding far outside the data's range would leave the anatomy few grey levels.
+        is_padding = stored == padding
+        if not is_padding.all():
+            values = values.clip(values[~is_padding].min(), values[~is_padding].max())
+    return values
+
+
+def displayed(values: np.ndarray, dicom: Dataset) -> np.ndarray:
+    """Bytes as a viewer shows them: windowed, with dense tissue bright."""
+    if dicom.get("VOILUTSequence") and values.shape[-1] == 1:
+        pixels = to_bytes(apply_voi(np.rint(values).astype(np.int32), dicom))
+    elif (window := _window(dicom)) and values.shape[-1] == 1:
+        pixels = to_bytes(values, window)
+        if pixels.min() == pixels.max():  # A stale window, left over from before a conversion.
+            pixels = to_bytes(values)
+    else:
+        pixels = values if values.dtype == np.uint8 else to_bytes(values)
+    return 255 - pixels if dicom.PhotometricInterpretation == "MONOCHROME1" else pixels
+
+
+def _rescaled(stored: np.ndarray, dicom: Dataset) -> np.ndarray:
+    if dicom.get("ModalityLUTSequence"):
+        return apply_modality_lut(stored, dicom)
+    rescale = _attributes(dicom, "PixelValueTransformationSequence")
+    slope, intercept = _first(rescale, "RescaleSlope") or 1, _first(rescale, "RescaleIntercept")
+    if slope == 1 and not intercept:
+        return stored
+    return stored.astype(np.float32) * slope + (intercept or 0)
+
+
+def _window(dicom: Dataset) -> tuple[float, float] | None:
+    """The ends of the first linear window (PS3.3 C.11.2.1.2)."""
+    window = _attributes(dicom, "FrameVOILUTSequence")
+    centre, width = _first(window, "WindowCenter"), _first(window, "WindowWidth")
+    if centre is None or width is None or width <= 1:
+        return None
+    return centre - width / 2, centre + width / 2 - 1
+
+
+def _attributes(dicom: Dataset, sequence: str) -> Any:
+    """Enhanced multi-frame files keep in functional groups what others keep at the top."""
+    for name in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
+        if (groups := dicom.get(name)) and (items := groups[0].get(sequence)):
+            return items[0]
+    return dicom
+
+
+def _first(attributes: Dataset, name: str) -> float | None:
+    value = attributes.get(name)
+    return None if value is None or value == "" else float(np.ravel(value)[0])

@@ -1,0 +1,72 @@
+"""PNG, JPEG, TIFF, BMP, WebP and GIF."""
+
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image as Pillow
+from PIL import ImageOps, ImageSequence, UnidentifiedImageError
+
+from labelaudit.core import limits
+from labelaudit.core.errors import UnreadableError
+from labelaudit.data.pixels.image import PICTURE_DETAIL, Image, check_size, from_samples, thin
+
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "JPEG2000")
+_SUBFILE_TYPE = 254
+
+
+def read_raster(stream: BinaryIO) -> Image:
+    try:
+        file = Pillow.open(stream, formats=_FORMATS)
+    except UnidentifiedImageError:
+        raise UnreadableError("not an image in a supported format") from None
+    except Pillow.DecompressionBombError:
+        raise UnreadableError(f"over the limit of {limits.PIXELS:,} pixels") from None
+    check_size(1, file.height, file.width)
+    if file.format == "TIFF" and len(pages := _full_pages(file)) > 1:
+        return _read_stack(file, pages)
+    # JPEG decodes at a half, a quarter or an eighth of its size, and averages as it does.
+    file.draft(None, (PICTURE_DETAIL // 2, PICTURE_DETAIL // 2))
+    ImageOps.exif_transpose(file, in_place=True)
+    # Thinned here, before the copy into NumPy that would cost as much as decoding.
+    columns, rows = (length // max(1, length // PICTURE_DETAIL) for length in file.size)
+    return from_samples(_samples(file.resize((columns, rows), Pillow.Resampling.NEAREST)))
+
+
+def _full_pages(file: Pillow.Image) -> list[int]:
+    """A TIFF's pages without its previews, checked before any is decoded."""
+    sizes = {
+        page.tell(): page.size
+        for page in ImageSequence.Iterator(file)
+        if not page.getexif().get(_SUBFILE_TYPE, 0) & 1
+    }
+    file.seek(min(sizes, default=0))
+    if len(set(sizes.values())) > 1:
+        raise UnreadableError("its pages differ in size, so they are not one volume")
+    check_size(len(sizes), file.height, file.width)
+    return list(sizes)
+
+
+def _read_stack(file: Pillow.Image, pages: list[int]) -> Image:
+    slices = []
+    for page in pages:
+        file.seek(page)
+        slices.append(thin(_samples(file), volume=True).copy())
+    return from_samples(np.concatenate(slices))
+
+
+def _samples(picture: Pillow.Image) -> np.ndarray:
+    if picture.mode[0] not in "IF":  # Pillow's conversions would clip 16-bit and float samples.
+        if picture.has_transparency_data:
+            picture = _flatten(picture.convert("RGBA"))
+        if picture.mode not in ("L", "RGB"):
+            picture = picture.convert("RGB")
+    return np.atleast_3d(np.asarray(picture))[None]
+
+
+def _flatten(picture: Pillow.Image) -> Pillow.Image:
+    """On black, like a film, unless that would hide a black drawing."""
+    for backdrop in ("black", "white"):
+        flat = Pillow.alpha_composite(Pillow.new("RGBA", picture.size, backdrop), picture)
+        if flat.convert("RGB").getbbox():
+            break
+    return flat

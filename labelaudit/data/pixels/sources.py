@@ -1,0 +1,92 @@
+"""Where a sample's pixels lie, and what can be learnt of them without decoding."""
+
+import hashlib
+import io
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from labelaudit.core.errors import UnreadableError
+
+# A file, a folder of DICOM slices, a file embedded in a table, or a row of an archive.
+Source = Path | bytes | np.ndarray
+
+_CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "dicomdir", "license", "readme"}
+_NOT_IMAGES = {
+    ".txt", ".md", ".json", ".xml", ".yaml", ".yml", ".csv", ".tsv", ".parquet", ".xlsx", ".log",
+    ".html", ".py", ".ipynb", ".zip", ".bval", ".bvec", ".dvc",
+}  # fmt: skip
+_DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
+_OTHER_SUFFIXES = (".png", ".jpg", ".jpeg", ".npy", ".nii", ".nii.gz")
+
+
+@dataclass(frozen=True)
+class Identity:
+    digest: bytes
+    patient: str = ""
+
+
+def is_clutter(name: str) -> bool:
+    """What operating systems and editors leave behind."""
+    return name.startswith(".") or name.lower() in _CLUTTER
+
+
+def may_be_image(name: str) -> bool:
+    """Unknown kinds count, so that they are listed as skipped and not silently passed over."""
+    return not is_clutter(name) and os.path.splitext(name)[1].lower() not in _NOT_IMAGES
+
+
+def open_source(source: Path | bytes) -> io.BufferedReader | io.BytesIO:
+    return io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+
+
+def is_dicom(source: Path | bytes) -> bool:
+    """By name where that is telling, since scanners often write no extension at all."""
+    if isinstance(source, Path):
+        name = source.name.lower()
+        if name.endswith(_OTHER_SUFFIXES) or not source.is_file():
+            return False
+        if name.endswith(_DICOM_SUFFIXES):
+            return True
+    with suppress(OSError), open_source(source) as file:
+        return file.read(132)[128:] == b"DICM"
+    return False
+
+
+def slice_files(folder: Path) -> list[Path]:
+    files = [f for f in sorted(folder.iterdir()) if may_be_image(f.name) and is_dicom(f)]
+    if not files:
+        raise UnreadableError("a folder with no DICOM slices directly in it")
+    return files
+
+
+def identify(source: Source) -> Identity:
+    """A hash of the content, whatever its name, and DICOM's PatientID."""
+    if isinstance(source, np.ndarray):
+        return Identity(_digest(f"{source.dtype}{source.shape}".encode() + source.tobytes()))
+    try:
+        if isinstance(source, bytes) or source.is_file():
+            return Identity(_digest(source), _patient(source))
+        if source.is_dir():
+            files = slice_files(source)
+            return Identity(_digest(b"".join(sorted(map(_digest, files)))), _patient(files[0]))
+    except OSError as error:
+        raise UnreadableError(f"cannot be opened: {error.strerror}") from None
+    raise UnreadableError("file not found")
+
+
+def _digest(source: Path | bytes) -> bytes:
+    with open_source(source) as file:
+        return hashlib.file_digest(file, "sha256").digest()[:16]
+
+
+def _patient(source: Path | bytes) -> str:
+    if is_dicom(source):
+        from labelaudit.data.pixels.dicom import open_dicom
+
+        with suppress(Exception):  # A damaged file is reported when its pixels are read.
+            return str(open_dicom(source, header_only=True).get("PatientID") or "").strip()
+    return ""
