@@ -1,0 +1,173 @@
+"""The pipeline: dataset -> losses -> noise rate -> suspects."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from labelaudit.core.errors import some
+from labelaudit.core.progress import Progress
+from labelaudit.core.settings import Settings
+from labelaudit.data import Dataset
+from labelaudit.features import Evidence, gather_evidence
+from labelaudit.models.judgement import Judgement, Model
+from labelaudit.models.probe import Probe
+from labelaudit.rate.estimator import Estimator, Rate, load_estimator
+
+COLUMNS = ["rank", "id", "label", "suggested_label", "p_wrong", "loss", "split", "group"]
+
+# The audit cannot tell when an unassessed class holds this share of the rows, when such classes
+# together hold the second, or when the interval is wider than the third.
+_UNASSESSED_CLASS, _UNASSESSED_TOTAL, _WIDEST_INTERVAL = 0.02, 0.2, 0.2
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`samples` are the evidence's, worst first, with the model's columns and `suspect`."""
+
+    samples: pd.DataFrame
+    noise_rate: Rate
+    split_rates: dict[str, Rate]
+    reason: str | None  # Why the audit cannot tell.
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The result of an audit. Tables are indexed by the dataset's row numbers."""
+
+    dataset: Dataset = field(repr=False)
+    settings: Settings = field(repr=False)
+    evidence: Evidence = field(repr=False)
+    estimator: Estimator = field(repr=False)
+    samples: pd.DataFrame = field(repr=False)
+    noise_rate: Rate
+    split_rates: dict[str, Rate]
+    reason: str | None
+
+    @property
+    def conclusive(self) -> bool:
+        return self.reason is None
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """Every scored sample, worst first."""
+        return self.samples[[*COLUMNS, "suspect"]]
+
+    @property
+    def suspects(self) -> pd.DataFrame:
+        return self.samples.loc[self.samples["suspect"], COLUMNS]
+
+    @property
+    def skipped(self) -> pd.DataFrame:
+        return self.evidence.skipped[["id", "reason"]]
+
+    @property
+    def duplicates(self) -> pd.DataFrame:
+        """Each sample that has a copy or a near-copy."""
+        samples = self.evidence.samples
+        copies = samples.loc[samples["cluster"].duplicated(keep=False), ["id", "label", "split"]]
+        copies.insert(0, "cluster", pd.factorize(samples["cluster"][copies.index])[0] + 1)
+        return copies.sort_values("cluster", kind="stable")
+
+    @property
+    def condemned(self) -> pd.DataFrame:
+        """The suspects that cleaning acts on: never held-out rows, and none without a verdict."""
+        decided = self.conclusive or self.settings.forget_rate is not None
+        return self.samples.loc[
+            self.samples["suspect"] & ~self.samples["held_out"] & decided, COLUMNS
+        ]
+
+    @property
+    def removed(self) -> list[int]:
+        """The row numbers that a cleaned manifest lacks."""
+        return sorted({*self.condemned.index, *self.evidence.decisions.dropped})
+
+
+def run_audit(dataset: Dataset, settings: Settings, progress: Progress) -> Audit:
+    estimator = load_estimator(settings.estimator, Probe.loss_kind)
+    for notice in (dataset.describe(), *dataset.notices):
+        progress.note(notice)
+    evidence = gather_evidence(dataset, settings, progress)
+    with progress.task("Judging labels", 2) as advance:
+        model = Probe(evidence, settings.seed)
+        advance(1)
+        verdict = reach_verdict(evidence.samples, model, estimator, settings.forget_rate)
+        advance(1)
+    return Audit(dataset, settings, evidence, estimator, **vars(verdict))
+
+
+def reach_verdict(
+    samples: pd.DataFrame, model: Model, estimator: Estimator, forget_rate: float | None = None
+) -> Verdict:
+    samples = _with_judgement(samples, model.judge(samples["label"].to_numpy()))
+    training = samples[samples["training"]]
+    classes = training["label"].nunique()
+    noise_rate = estimate_rate(training, estimator, classes)
+    rates = {
+        str(s): estimate_rate(rows, estimator, classes) for s, rows in samples.groupby("split")
+    }
+    if forget_rate is None:
+        suspects = _worst(training[training["assessed"]], model.cut_share * noise_rate.estimate)
+        suspects = suspects[suspects["doubted"]]
+    else:
+        suspects = _forgotten(training, forget_rate)
+    for split, rows in samples[~samples["training"] & samples["assessed"]].groupby("split"):
+        worst = _worst(rows, model.cut_share * rates[str(split)].estimate)
+        suspects = pd.concat([suspects, worst[worst["doubted"]]])
+    samples["suspect"] = samples.index.isin(suspects.index) & ~samples["reviewed"]
+    samples = samples.sort_values(["suspect", "loss"], ascending=False, kind="stable")
+    samples["rank"] = np.arange(1, len(samples) + 1)
+    return Verdict(samples, noise_rate, rates, _reason_for_doubt(training, noise_rate))
+
+
+def estimate_rate(rows: pd.DataFrame, estimator: Estimator, classes: int) -> Rate:
+    """Of the assessed rows. Without any, the estimate is the model's guess, and bounds nothing."""
+    assessed = rows[rows["assessed"]]
+    judged = assessed if len(assessed) else rows
+    counts = estimator.binning.counts(judged["loss"].to_numpy())
+    rate = estimator.rate(counts, judged["cluster"].nunique(), classes)
+    if len(assessed) < (1 - _UNASSESSED_TOTAL) * len(rows):
+        return Rate(rate.estimate, 0.0, 1.0)
+    return rate
+
+
+def _with_judgement(samples: pd.DataFrame, judgement: Judgement) -> pd.DataFrame:
+    """A label that a person has settled is right."""
+    reviewed = samples["reviewed"].to_numpy()
+    return samples.assign(
+        loss=np.where(reviewed, judgement.loss.min().clip(max=0), judgement.loss),
+        p_wrong=judgement.p_wrong * ~reviewed,
+        suggested_label=np.where(reviewed, samples["label"], judgement.suggested),
+        assessed=judgement.assessed,
+        doubted=judgement.doubted,
+    )
+
+
+def _worst(rows: pd.DataFrame, share: float) -> pd.DataFrame:
+    return rows.nlargest(round(share * len(rows)), "loss")
+
+
+def _forgotten(training: pd.DataFrame, forget_rate: float) -> pd.DataFrame:
+    """The user's own cut. With nothing to judge by, it falls on each class alike."""
+    assessed = training[training["assessed"]]
+    if assessed["label"].nunique() < 2:
+        return pd.concat(_worst(rows, forget_rate) for _, rows in training.groupby("label"))
+    return _worst(assessed, forget_rate * len(training) / len(assessed))
+
+
+def _reason_for_doubt(training: pd.DataFrame, rate: Rate) -> str | None:
+    shares = training["label"][~training["assessed"]].value_counts().sort_index() / len(training)
+    remedy = "Add images, merge classes that look alike, or try a stronger --encoder."
+    if training["label"].nunique() - len(shares) < 2:
+        return (
+            "The model cannot tell the classes apart: there are too few images or patients, or "
+            f"the images do not show the labels. {remedy}"
+        )
+    if shares.max() >= _UNASSESSED_CLASS or shares.sum() >= _UNASSESSED_TOTAL:
+        return (
+            f"The model cannot recognise {some(shares.index)}, with {shares.sum():.0%} of the "
+            f"rows: too few images or patients, or nothing to see. {remedy}"
+        )
+    if rate.high - rate.low > _WIDEST_INTERVAL:
+        return f"The images separate the classes too weakly to tell wrong from hard. {remedy}"
+    return None

@@ -1,0 +1,63 @@
+"""Values computed from images, stored under a hash of the image and of the settings."""
+
+import hashlib
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+from labelaudit.core.errors import InputError
+from labelaudit.core.files import make_folder
+
+Result = TypeVar("Result")
+
+_LOOKUPS = 900
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+
+def make_cache(folder: Path) -> None:
+    """Owner-only, since features and sketches say something of the patients' images."""
+    for part in (folder, folder / "features", folder / "weights"):
+        make_folder(part, mode=0o700)
+
+
+class Store:
+    """One SQLite file, so concurrent runs and killed ones leave it whole.
+
+    A damaged value reads as missing, and a damaged file is started afresh.
+    """
+
+    def __init__(self, cache: Path, settings: str) -> None:
+        name = hashlib.sha256(settings.encode()).hexdigest()[:16]
+        self._path = cache / "features" / f"{name}.sqlite"
+
+    def read(self, keys: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
+        for start in range(0, len(keys), _LOOKUPS):
+            for key, value, checksum in self._select(keys[start : start + _LOOKUPS]):
+                if isinstance(value, bytes) and zlib.crc32(key + value) == checksum:
+                    yield key, value
+
+    def write(self, values: Mapping[bytes, bytes]) -> None:
+        rows = [(key, value, zlib.crc32(key + value)) for key, value in values.items()]
+        self._run(lambda db: db.executemany("REPLACE INTO cached VALUES (?, ?, ?)", rows))
+
+    def _select(self, keys: Sequence[bytes]) -> list[tuple[bytes, bytes, int]]:
+        query = f"SELECT * FROM cached WHERE key IN ({','.join('?' * len(keys))})"
+        return self._run(lambda db: db.execute(query, keys).fetchall())
+
+    def _run(self, work: Callable[[sqlite3.Connection], Result], repair: bool = True) -> Result:
+        try:
+            self._path.touch(0o600)
+            with closing(sqlite3.connect(self._path, timeout=600)) as db, db:
+                db.execute("PRAGMA synchronous = OFF")
+                db.execute("CREATE TABLE IF NOT EXISTS cached (key PRIMARY KEY, value, checksum)")
+                return work(db)
+        except (sqlite3.Error, OSError) as error:
+            if repair and getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED:
+                self._path.unlink(missing_ok=True)
+                return self._run(work, repair=False)
+            raise InputError(
+                f"Cannot use the cache file {self._path}: {error}. Choose another --cache-dir."
+            ) from None

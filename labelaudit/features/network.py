@@ -1,0 +1,98 @@
+"""A timm model as a function from pictures to features, in PyTorch."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from timm.models.resnet import ResNet
+from timm.models.vision_transformer import VisionTransformer, checkpoint_filter_fn
+from torch.nn import functional
+
+from labelaudit.core.errors import InputError
+from labelaudit.features.encoders import Backbone
+from labelaudit.features.weights import is_local, weights_file
+
+
+class FeatureNetwork(torch.nn.Module):
+    """From N x side x side x 3 bytes to N x features."""
+
+    mean: torch.Tensor
+    spread: torch.Tensor
+
+    def __init__(self, backbone: Backbone, cache: Path) -> None:
+        super().__init__()
+        self.model: Any = _load(backbone, cache)
+        config = self.model.pretrained_cfg
+        self.register_buffer("mean", 255 * torch.tensor(config["mean"]))
+        self.register_buffer("spread", 255 * torch.tensor(config["std"]))
+        self.eval().requires_grad_(False)
+
+    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+        x = ((pictures.float() - self.mean) / self.spread).permute(0, 3, 1, 2)
+        model = self.model
+        if isinstance(model, ResNet):
+            # The early stages' quadrants tell more about a scan than the last stage does.
+            x = model.maxpool(model.act1(model.bn1(model.conv1(x))))
+            stages = []
+            for stage in (model.layer1, model.layer2, model.layer3):
+                x = stage(x)
+                stages.append(functional.adaptive_avg_pool2d(x, 2).flatten(1))
+            return torch.cat(stages, 1).float().sqrt()
+        if isinstance(model, VisionTransformer):
+            tokens = model.forward_features(x)
+            return torch.cat([tokens[:, 0], tokens[:, model.num_prefix_tokens :].mean(1)], 1)
+        if model.pretrained_cfg.get("fixed_input_size"):
+            x = functional.interpolate(x, model.pretrained_cfg["input_size"][1:], mode="bicubic")
+        return model.forward_head(model.forward_features(x), pre_logits=True)
+
+
+def torch_runner(
+    backbone: Backbone, cache: Path, device: str
+) -> Callable[[np.ndarray], np.ndarray]:
+    network = FeatureNetwork(backbone, cache).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    kind = torch.device(device).type
+
+    def run(pictures: np.ndarray) -> np.ndarray:
+        with torch.inference_mode(), torch.autocast(kind, torch.float16, enabled=kind == "cuda"):
+            return network(torch.from_numpy(pictures).to(device)).float().cpu().numpy()
+
+    return run
+
+
+def _load(backbone: Backbone, cache: Path) -> torch.nn.Module:
+    file = weights_file(backbone.name, cache)
+    name = _architecture(file) if is_local(backbone.name) else backbone.name
+    try:
+        model: Any = timm.create_model(name, num_classes=0)
+        weights = load_file(file)
+        if isinstance(model, VisionTransformer):
+            patch = model.patch_embed.patch_size[0]
+            model.set_input_size((backbone.side // patch * patch,) * 2)
+            model.patch_embed.strict_img_size = False
+            weights = checkpoint_filter_fn(weights, model)
+        missing = model.load_state_dict(weights, strict=False).missing_keys
+    except (RuntimeError, SafetensorError) as error:
+        raise InputError(f"{file} does not load as {name}: {str(error)[:200]}") from None
+    if missing:
+        raise InputError(f"{file} does not load as {name}: it lacks {missing[0]!r}.")
+    return model
+
+
+def _architecture(file: Path) -> str:
+    """From the file's name, or from the config.json that timm saves beside its weights."""
+    config = file.with_name("config.json")
+    name = file.stem
+    if not timm.is_model(name) and config.exists():
+        name = json.loads(config.read_bytes()).get("architecture", name)
+    if not timm.is_model(name):
+        raise InputError(
+            f"Cannot tell the architecture of {file}. Name it after a timm model, as in "
+            "resnet18.safetensors, or keep timm's config.json beside it."
+        )
+    return name

@@ -1,0 +1,77 @@
+"""The fastest way to run a backbone on this machine."""
+
+import platform
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from labelaudit.core.errors import InputError
+from labelaudit.core.progress import Progress
+from labelaudit.features.encoders import DEFAULT_NETWORKS, Backbone
+
+Runner = Callable[[np.ndarray], np.ndarray]
+
+# Raise it with any change to the readers, the views or the networks' outputs.
+FEATURES_VERSION = 1
+
+
+def choose_device(requested: str) -> str:
+    # Importing torch takes seconds, so it is asked only where there could be a GPU.
+    could_have_gpu = shutil.which("nvidia-smi") or platform.system() == "Darwin"
+    if requested == "cpu" or (requested == "auto" and not could_have_gpu):
+        return "cpu"
+    import torch
+
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    if requested == "auto":
+        return next((kind for kind in present if present[kind]), "cpu")
+    kind, _, number = requested.partition(":")
+    if not present.get(kind) or number not in ["", *map(str, range(torch.cuda.device_count()))]:
+        found = ", ".join(["auto", "cpu", *(kind for kind in present if present[kind])])
+        raise InputError(f"--device {requested} is not available here. Choose from {found}.")
+    return requested
+
+
+def precision(backbone: Backbone, device: str) -> str:
+    """int8 doubles a CPU's speed, and its accuracy is measured only for the default networks."""
+    if device == "cpu" and backbone.name in DEFAULT_NETWORKS:
+        return "int8"
+    return "float16" if device.startswith("cuda") else "float32"
+
+
+def load_runner(backbone: Backbone, device: str, cache: Path, progress: Progress) -> Runner:
+    """The runner is safe to call from several threads."""
+    if precision(backbone, device) != "int8":
+        from labelaudit.features.network import torch_runner
+
+        return torch_runner(backbone, cache, device)
+    graph = cache / "weights" / f"{backbone.name}.{backbone.side}.v{FEATURES_VERSION}.onnx"
+    try:
+        return _onnx_runner(graph)
+    except Exception:  # Missing or damaged. ONNX Runtime's errors share no base class.
+        progress.note(f"Preparing {backbone.name} for this CPU (once).")
+        from labelaudit.features.quantise import write_quantised
+
+        write_quantised(backbone, cache, graph)
+        return _onnx_runner(graph)
+
+
+def _onnx_runner(graph: Path) -> Runner:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Each worker decodes and encodes its own batch.
+    options.log_severity_level = 4
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    # A graph that picks its scales as it runs takes one picture at a time, so that features
+    # never depend on their neighbours in a batch.
+    step = 1 if session.get_inputs()[0].shape[0] == 1 else 16
+
+    def run(pictures: np.ndarray) -> np.ndarray:
+        batches = (pictures[start : start + step] for start in range(0, len(pictures), step))
+        return np.concatenate([session.run(None, {"pictures": batch})[0] for batch in batches])
+
+    return run

@@ -1,0 +1,71 @@
+"""The user's own embeddings or out-of-sample probabilities, in place of images."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from labelaudit.core.errors import InputError, some
+from labelaudit.data import Dataset
+from labelaudit.data.manifests import read_table
+from labelaudit.data.manifests.columns import USUAL_NAMES, find_column
+
+
+def read_vectors(path: Path, dataset: Dataset, *, probabilities: bool) -> np.ndarray:
+    """A row for each row of the dataset; all NaN where a table has none for its id."""
+    vectors = _from_array(path) if path.suffix.lower() == ".npy" else _from_table(path, dataset)
+    if vectors.ndim == 1 and probabilities:
+        vectors = vectors[:, None]
+    if vectors.ndim != 2 or not vectors.shape[1] or vectors.dtype.kind not in "biuf":
+        raise InputError(
+            f"{path} must hold samples x numbers, not {vectors.dtype} {vectors.shape}."
+        )
+    if len(vectors) != len(dataset.table.cells):
+        raise InputError(
+            f"{path} has {len(vectors):,} rows and {dataset.path} has {len(dataset.table.cells):,}. "
+            "Give one row for each, in the same order, or a table with an id column."
+        )
+    if not probabilities:
+        return vectors
+    if vectors.shape[1] == 1:
+        vectors = np.hstack([1 - vectors, vectors])
+    if (vectors < -1e-6).any() or (np.abs(vectors.sum(axis=1) - 1) > 0.05).any():
+        raise InputError(
+            f"{path} does not hold probabilities: each row must sum to 1. "
+            "Pass logits or features with --embeddings."
+        )
+    # As features, their columns may come in any order. The root spreads out the small ones.
+    return np.sqrt(vectors.clip(0), dtype=np.float32)
+
+
+def _from_array(path: Path) -> np.ndarray:
+    try:
+        return np.load(path, mmap_mode="r", allow_pickle=False)
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"Cannot read {path} as a NumPy array: {error}") from None
+
+
+def _from_table(path: Path, dataset: Dataset) -> np.ndarray:
+    id_names = [*filter(None, [dataset.columns.get("path")]), *USUAL_NAMES["path"]]
+    cells = read_table(path, id_names).cells
+    id_column = find_column(cells.columns, id_names)
+    # A copy of the labels among the features would make every label look right.
+    roles = (find_column(cells.columns, [name]) for name in ("label", *dataset.columns.values()))
+    counter = [name for name in cells.columns[:1] if name == "column 1"]  # pandas' row index.
+    numbers = cells.drop(columns=[*filter(None, {id_column, *roles}), *counter])
+    try:
+        if numbers.shape[1] == 1:  # Parquet's list column.
+            numbers = numbers.iloc[:, 0].str.split("|", expand=True)
+        texts = numbers.replace("", "nan").map(lambda text: text.replace(",", "."))
+        vectors = texts.to_numpy(np.float32)
+    except (ValueError, AttributeError) as error:
+        raise InputError(f"{path} must hold only ids and numbers: {error}.") from None
+    if id_column is None:
+        return vectors
+    by_id = pd.DataFrame(vectors, index=cells[id_column])
+    by_id = by_id[~by_id.reset_index().duplicated().to_numpy()]
+    if by_id.index.has_duplicates:
+        raise InputError(
+            f"{path} has several rows for {some(by_id.index[by_id.index.duplicated()])}."
+        )
+    return by_id.reindex(dataset.samples["id"].reindex(dataset.table.cells.index)).to_numpy()

@@ -1,0 +1,1 @@
+"""Each model turns a dataset into one loss a sample."""

@@ -1,0 +1,75 @@
+"""The default model: frozen features, a leave-one-out head, and a noise layer."""
+
+import numpy as np
+import pandas as pd
+
+from labelaudit.features import Evidence
+from labelaudit.models.assessment import recognised_classes, within_minority_limits
+from labelaudit.models.judgement import Judgement
+from labelaudit.models.probe.head import Head
+from labelaudit.models.probe.noise_layer import NoiseLayer, adapt_noise_layer, fit_noise_layer
+
+_CHUNK_CELLS = 2**22
+
+
+class Probe:
+    loss_kind = "probe-posterior-1"
+    cut_share = 1.0
+
+    def __init__(self, evidence: Evidence, seed: int) -> None:
+        samples = evidence.samples
+        self._training = samples["training"].to_numpy()
+        self._splits = samples["split"].to_numpy()
+        self._units = samples["unit"].to_numpy()
+        vectors = samples["vector"].to_numpy()
+        self.head = Head(
+            evidence.features, vectors, evidence.blocks, self._units, self._training, seed
+        )
+
+    def judge(self, labels: np.ndarray) -> Judgement:
+        # Numbered by first appearance, so that names do not matter. Other splits' classes get -1.
+        classes = pd.unique(labels[self._training])
+        codes = pd.Index(classes).get_indexer(pd.Index(labels))
+        scores = self.head.scores(codes, len(classes))
+        loss, suggested = np.zeros(len(codes)), codes.copy()
+        doubted = np.zeros(len(codes), bool)
+
+        def score(rows: np.ndarray, layer: NoiseLayer | None) -> tuple[NoiseLayer, np.ndarray]:
+            own, given = scores if len(rows) == len(scores) else scores[rows], codes[rows]
+            layer = adapt_noise_layer(layer, own, given) if layer else fit_noise_layer(own, given)
+            loss[rows], suggested[rows], likeliest = _posterior(layer, own, given)
+            doubted[rows] = within_minority_limits(own, likeliest, given, loss[rows])
+            return layer, likeliest
+
+        training = np.flatnonzero(self._training)
+        layer, likeliest = score(training, None)
+        own = scores if len(training) == len(scores) else scores[training]
+        recognised = recognised_classes(own, likeliest, codes[training], self._units[training])
+        others = ~self._training & (codes >= 0)
+        for split in pd.unique(self._splits[others]):
+            score(np.flatnonzero(others & (self._splits == split)), layer)
+        p_wrong = -np.expm1(-loss)
+        return Judgement(
+            loss=loss,
+            p_wrong=p_wrong,
+            suggested=np.where(codes >= 0, classes[suggested], labels),
+            assessed=recognised[codes] & (codes >= 0),
+            doubted=doubted & (p_wrong > 0.5),
+        )
+
+
+def _posterior(layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
+    """The loss, the class to suggest, and the class that the image alone points to."""
+    parts = []
+    step = _CHUNK_CELLS // scores.shape[1]
+    for start in range(0, len(labels), step):
+        given = labels[start : start + step]
+        prior, posterior = layer.probabilities(scores[start : start + step], given)
+        rows = np.arange(len(given))
+        right = posterior[rows, given].astype(np.float64) + 1e-30
+        posterior[rows, given] = -1
+        suggested = np.where(right < 0.5, posterior.argmax(axis=1), given)
+        # From the odds, which keep their precision where the label is all but certain.
+        loss = np.log1p(posterior.clip(0).sum(axis=1) / right)
+        parts.append((loss, suggested, prior.argmax(axis=1)))
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]

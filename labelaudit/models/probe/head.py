@@ -1,0 +1,172 @@
+"""Kernel ridge regression in which no row is scored with the help of its own group's labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import linalg, sparse
+
+_LANDMARKS = 1_500
+_KERNEL_WIDTH = 0.4
+_PENALTIES = np.logspace(3, -4, 15)
+# Rows past these limits are scored like held-out rows, so memory stops growing with N.
+_FITTED_ROWS = 40_000
+_FITTED_PER_GROUP = 500
+_CHUNK = 4_096
+
+
+class Head:
+    """Everything that does not depend on labels, so that one head can score many label sets.
+
+    Sample i has the features `features[vectors[i]]`.
+    `blocks` are the width of each run of feature columns, and its share in the distance.
+    """
+
+    def __init__(
+        self,
+        features: np.ndarray,
+        vectors: np.ndarray,
+        blocks: Sequence[tuple[int, float]],
+        groups: np.ndarray,
+        training: np.ndarray,
+        seed: int,
+    ) -> None:
+        self._features, self._vectors, self._groups = features, vectors, groups
+        widths, self._shares = zip(*blocks, strict=True)
+        self._edges = np.cumsum(widths)[:-1]
+        drawn = np.random.default_rng(seed).permutation(np.flatnonzero(training))
+        drawn = drawn[_rank_within(groups[drawn]) < _FITTED_PER_GROUP][:_FITTED_ROWS]
+        self._rows = np.sort(drawn)
+        sample = features[vectors[drawn[: 4 * _LANDMARKS]]].astype(np.float32)
+        self._mean, spread = sample.mean(axis=0), sample.std(axis=0)
+        # The floor keeps a nearly dead unit from being blown up into noise.
+        floors = [0.05 * part.mean() + 1e-12 for part in np.split(spread, self._edges)]
+        self._spread = spread + np.repeat(floors, widths).astype(np.float32)
+        self._landmarks = self.standardised(drawn[:_LANDMARKS])
+        self._decompose(np.searchsorted(self._rows, drawn[:_LANDMARKS]))
+        self._members = _members_by_size(groups[self._rows])
+
+    def standardised(self, rows: np.ndarray) -> np.ndarray:
+        values = self._features[self._vectors[rows]].astype(np.float32)
+        values -= self._mean
+        values /= self._spread
+        for part, share in zip(np.split(values, self._edges, axis=1), self._shares, strict=True):
+            part /= np.sqrt(np.einsum("ij,ij->i", part, part) / share + 1e-12)[:, None]
+        return values
+
+    def _kernel(self, rows: np.ndarray) -> np.ndarray:
+        # On unit vectors, the squared distance is 2 - 2 cos.
+        cosines = np.concatenate([self.standardised(c) @ self._landmarks.T for c in _chunks(rows)])
+        cosines -= 1
+        cosines *= 2 * _KERNEL_WIDTH
+        return np.exp(cosines, out=cosines)
+
+    def _decompose(self, landmarks: np.ndarray) -> None:
+        """Nystroem features, rotated to an orthonormal basis with known eigenvalues."""
+        kernel = self._kernel(self._rows)
+        among = kernel[landmarks].astype(np.float64) + 1e-3 * np.eye(len(landmarks))
+        root = linalg.cholesky(among, check_finite=False).astype(np.float32)
+        self._kernel_mean = kernel.mean(axis=0)
+        kernel -= self._kernel_mean
+        whitened = linalg.solve_triangular(
+            root, kernel.T, trans="T", overwrite_b=True, check_finite=False
+        ).T
+        values, vectors = linalg.eigh(whitened.T @ whitened, driver="evd", check_finite=False)
+        kept = values > max(1e-4, 1e-6 * values[-1])
+        self._eigenvalues = values[kept]
+        rotation = vectors[:, kept] / np.sqrt(values[kept])
+        self._root, self._rotation = root, rotation
+        self._basis = whitened @ rotation
+
+    def scores(self, labels: np.ndarray, classes: int) -> np.ndarray:
+        """N x classes: how much likelier than usual each label is for each row."""
+        targets = np.eye(classes, dtype=np.float32)[labels[self._rows]]
+        targets -= targets.mean(axis=0)
+        projection = self._basis.T @ targets
+        shrinkage, residuals = self._best_fit(targets, projection)
+        scores = np.empty((len(labels), classes), np.float32)
+        scores[self._rows] = targets - residuals
+        groups = self._groups[self._rows]
+        member = sparse.csr_array(
+            (np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))),
+            shape=(self._groups.max() + 1, len(groups)),
+        )
+        others = np.setdiff1d(np.arange(len(labels)), self._rows)
+        if len(others):
+            to_basis = linalg.solve_triangular(self._root, self._rotation * shrinkage)
+            weights = to_basis @ projection
+            for rows in _chunks(others):
+                kernel = self._kernel(rows) - self._kernel_mean
+                scores[rows] = kernel @ weights
+                self._forget_relatives(scores, rows, kernel, member, to_basis, residuals)
+        # Leaving a group out shifts the class frequencies away from its labels. Undo that.
+        left = np.maximum(len(groups) - member.sum(axis=1), 1)
+        for rows in _chunks(np.arange(len(labels))):
+            own = self._groups[rows]
+            scores[rows] += member[own] @ targets / left[own, None]
+        return scores
+
+    def _best_fit(self, targets: np.ndarray, projection: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Weakens the penalty until the left-out error has clearly passed its minimum."""
+        power = self._eigenvalues**1.5
+        lowest, best = np.inf, ()
+        for penalty in _PENALTIES:
+            shrinkage = (power / (power + penalty)).astype(np.float32)
+            residuals = self._left_out(
+                targets - self._basis @ (shrinkage[:, None] * projection), shrinkage
+            )
+            error = np.square(residuals).mean(dtype=np.float64)
+            if error < lowest:
+                lowest, best = error, (shrinkage, residuals)
+            elif error > 1.01 * lowest:
+                break
+        return best
+
+    def _left_out(self, residuals: np.ndarray, shrinkage: np.ndarray) -> np.ndarray:
+        """The residuals of a fit without each group: (I - H_gg)^-1 r_g, with H the hat matrix."""
+        mean = 1 / len(residuals)
+        leverage = np.einsum("ij,ij,j->i", self._basis, self._basis, shrinkage) + mean
+        left_out = residuals / np.maximum(1 - leverage, 1e-6)[:, None]
+        for members in self._members:
+            basis = self._basis[members]
+            hat = (basis * shrinkage) @ basis.transpose(0, 2, 1) + mean
+            identity = (1 + 1e-6) * np.eye(members.shape[1])
+            left_out[members] = np.linalg.solve(identity - hat, residuals[members])
+        return left_out
+
+    def _forget_relatives(
+        self,
+        scores: np.ndarray,
+        rows: np.ndarray,
+        kernel: np.ndarray,
+        member: sparse.csr_array,
+        to_basis: np.ndarray,
+        residuals: np.ndarray,
+    ) -> None:
+        """Takes out of unfitted rows' scores what fitted rows of their own group put in."""
+        groups = self._groups[rows]
+        related = np.flatnonzero(np.diff(member.indptr)[groups])
+        shrunk = kernel[related] @ to_basis
+        for group in np.unique(groups[related]):
+            relatives = member.indices[member.indptr[group] : member.indptr[group + 1]]
+            own = groups[related] == group
+            hat = shrunk[own] @ self._basis[relatives].T + 1 / len(residuals)
+            scores[rows[related[own]]] -= hat @ residuals[relatives]
+
+
+def _chunks(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK)]
+
+
+def _rank_within(groups: np.ndarray) -> np.ndarray:
+    """For each row, how many earlier rows share its group."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty(len(groups), int)
+    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
+def _members_by_size(groups: np.ndarray) -> list[np.ndarray]:
+    """For each group size above one, a table with one group's row numbers on each line."""
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)[groups[order]]
+    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes[sizes > 1])]

@@ -1,0 +1,1 @@
+"""From losses to a noise rate and its interval."""
