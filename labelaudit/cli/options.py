@@ -1,0 +1,79 @@
+"""The options that commands share, declared once."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from labelaudit.core.settings import DEFAULTS, Settings
+
+Command = Callable[..., None]
+DatasetPath = Annotated[
+    Path, Argument(help="A folder of class folders, a manifest, or a MedMNIST .npz.")
+]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace files that are not this dataset's earlier results.")
+]
+
+_MANIFEST = {
+    "path_column": (str | None, "The column with file paths or ids."),
+    "label_column": (str | None, "The column with labels, or the one finding to audit."),
+    "group_column": (str | None, "The column with patient ids; '' for none."),
+    "split_column": (str | None, "The column with train, val and test; '' for none."),
+    "root": (Path | None, "Where paths start, if not at the manifest's folder."),
+    "blank_label": (str | None, "The label that a blank cell stands for."),
+    "ignore_label": (list[str] | None, "A label to leave unscored, such as -1. Repeatable."),
+}
+_MODEL = {
+    "encoder": (str | None, "A timm name or a .safetensors file. Default: chosen from the images."),
+    "embeddings": (Path | None, "Your own features, in place of images."),
+    "probs": (Path | None, "Your own out-of-sample probabilities, in place of images."),
+    "estimator": (Path | None, "A file from fit-estimator, in place of the bundled one."),
+    "forget_rate": (
+        float | None,
+        "The fraction of training rows to flag, in place of the estimate.",
+    ),
+    "decisions": (Path | None, "A decisions.csv from a review. It beats the model."),
+}
+_RUN = {
+    "cache_dir": (Path | None, "The cache folder. Also: LABELAUDIT_CACHE_DIR."),
+    "device": (str, "auto, cpu, cuda or mps."),
+    "workers": (int | None, "Threads that read and encode. Default: one a core."),
+    "seed": (int, "Seeds every random draw."),
+}
+_PANELS = {"Manifest": _MANIFEST, "Model": _MODEL, "Run": _RUN}
+
+MANIFEST, RUN = tuple(_MANIFEST), tuple(_RUN)
+AUDIT = (*MANIFEST, *_MODEL, *RUN)
+
+
+def with_settings(names: Iterable[str]) -> Callable[[Command], Command]:
+    """Gives a command these options, and hands them to it as its `settings` parameter."""
+    shared = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None if name == "ignore_label" else getattr(DEFAULTS, name),
+            annotation=Annotated[kind, Option(help=text, rich_help_panel=panel)],
+        )
+        for panel, options in _PANELS.items()
+        for name, (kind, text) in options.items()
+        if name in names
+    ]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            values = {option.name: arguments.pop(option.name) for option in shared}
+            settings = Settings(**{n: value for n, value in values.items() if value is not None})
+            command(settings=settings, **arguments)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
+        run.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in (*own, *shared)}
+        return run
+
+    return decorate

@@ -1,0 +1,110 @@
+"""Each job's result, to be read at a glance."""
+
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from labelaudit.cli.terminal import say, show_table
+
+if TYPE_CHECKING:
+    from labelaudit.audit import Audit
+    from labelaudit.jobs.cache import CacheInfo
+    from labelaudit.jobs.clean import Cleaning
+    from labelaudit.jobs.gate import Gate
+    from labelaudit.jobs.scan import Scan
+
+_ROWS = 10
+
+
+def rate(audit: "Audit") -> None:
+    if audit.reason:
+        say("Cannot tell how many labels are wrong.", "bold yellow")
+        say(audit.reason)
+    else:
+        found = audit.noise_rate
+        say(
+            f"Noise rate: {found.estimate:.1%} (90% interval {found.low:.1%} to {found.high:.1%})",
+            "bold",
+        )
+
+
+def scan(result: "Scan") -> None:
+    summary = result.summary
+    rate(result)
+    hints = "" if result.conclusive else " (hints only)"
+    say(f"Suspects: {summary['suspects']:,} of {summary['samples']:,} samples{hints}")
+    if result.conclusive:
+        _rates(result)
+    for name, what in (
+        ("across_splits", "Sets of copies that span splits"),
+        ("conflicting_labels", "Sets of copies with conflicting labels"),
+        ("patients_across_splits", "Patients in more than one split"),
+    ):
+        if count := summary["duplicates"][name]:
+            say(f"{what}: {count:,}", "yellow")
+    _skipped(result)
+    if result.files:
+        cleaned = result.files["cleaned"]
+        say(f"Wrote {cleaned.parent}: open report.html to review the suspects.")
+        say(f"{cleaned.name} leaves out {summary['removed']:,} rows.")
+        root_hint(cleaned, result.dataset.root)
+
+
+def _rates(result: "Scan") -> None:
+    classes, splits = result.summary["by_class"], result.summary["by_split"]
+    worst = sorted(classes, key=lambda row: -row["noise_rate"] if row["assessed"] else -2)[:_ROWS]
+    show_table(
+        ("Label" if len(classes) <= _ROWS else "Worst labels", "Samples", "Wrong", "Suspects"),
+        (
+            (
+                r["label"],
+                f"{r['samples']:,}",
+                f"{r['noise_rate']:.1%}" if r["assessed"] else "not assessed",
+                f"{r['suspects']:,}",
+            )
+            for r in worst
+        ),
+    )
+    if len(splits) > 1:
+        interval = "{estimate:.1%} ({low:.1%} to {high:.1%})".format
+        show_table(
+            ("Split", "Samples", "Wrong", "Suspects"),
+            (
+                (r["split"], f"{r['samples']:,}", interval(**r["noise_rate"]), f"{r['suspects']:,}")
+                for r in splits
+            ),
+        )
+
+
+def _skipped(audit: "Audit") -> None:
+    for reason, count in Counter(audit.skipped["reason"]).most_common(_ROWS):
+        say(f"Skipped {count:,}: {reason}", "yellow")
+
+
+def root_hint(manifest: Path, root: Path) -> None:
+    if manifest.parent.resolve() != root.resolve():
+        say(f"To read {manifest.name}, pass --root {shlex.quote(str(root))}")
+
+
+def cleaning(result: "Cleaning") -> None:
+    rate(result.audit)
+    _skipped(result.audit)
+    say(f"Kept {result.kept:,} rows in {result.files[0]}")
+    say(f"Removed {len(result.removed):,} rows, saved in {result.files[1]}")
+    for file in result.files[2:]:
+        say(f"Relabelled {len(result.relabelled):,} rows, saved as they were in {file}")
+    root_hint(result.files[0], result.audit.dataset.root)
+
+
+def gate(result: "Gate") -> None:
+    colours = {"passed": "green", "failed": "red", "cannot tell": "yellow"}
+    for check in result.checks:
+        say(f"{check.rule}: {check.status}. {check.message}", colours[check.status])
+    say(f"Gate: {result.status}", f"bold {colours[result.status]}")
+
+
+def cache(info: "CacheInfo") -> None:
+    say(f"Folder: {info.folder}")
+    say(f"Features: {info.feature_bytes / 1e6:,.1f} MB")
+    say(f"Weights: {info.weight_bytes / 1e6:,.1f} MB ({', '.join(info.encoders) or 'none'})")

@@ -1,0 +1,48 @@
+"""Looking at, emptying and filling the cache."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from labelaudit.core.settings import DEFAULTS, Settings
+from labelaudit.features.cache import make_cache
+from labelaudit.features.encoders import DEFAULT_NETWORKS
+from labelaudit.features.weights import weights_file
+
+# By pattern, so that clearing a folder that also holds other things leaves those alone.
+_COMPUTED = ("features/*.sqlite", "features/*.sqlite-journal", "checkpoints/*.safetensors")
+_WEIGHTS = ("weights/*.safetensors", "weights/*.onnx")
+
+
+@dataclass(frozen=True)
+class CacheInfo:
+    folder: Path
+    feature_bytes: int
+    weight_bytes: int
+    encoders: list[str]
+
+
+def cache_info(settings: Settings = DEFAULTS) -> CacheInfo:
+    folder = settings.cache_folder
+    sizes = (sum(f.stat().st_size for f in _files(folder, kind)) for kind in (_COMPUTED, _WEIGHTS))
+    return CacheInfo(
+        folder, next(sizes), next(sizes), [f.stem for f in _files(folder, _WEIGHTS[:1])]
+    )
+
+
+def cache_clear(settings: Settings = DEFAULTS, *, weights: bool = False) -> CacheInfo:
+    """Weights stay unless asked for, since an offline machine could not get them back."""
+    for file in _files(settings.cache_folder, _COMPUTED + _WEIGHTS * weights):
+        file.unlink(missing_ok=True)
+    return cache_info(settings)
+
+
+def cache_fetch(settings: Settings = DEFAULTS) -> CacheInfo:
+    """Downloads the default encoders' weights, or those of `settings.encoder`."""
+    make_cache(settings.cache_folder)
+    for name in [str(settings.encoder)] if settings.encoder else DEFAULT_NETWORKS:
+        weights_file(name, settings.cache_folder)
+    return cache_info(settings)
+
+
+def _files(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
+    return sorted(file for pattern in patterns for file in folder.glob(pattern))

@@ -1,0 +1,68 @@
+"""The gate's result for machines and for CI pages. None holds a picture, path or patient id."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Literal
+from xml.etree import ElementTree
+
+from labelaudit.rate.estimator import Rate
+
+FORMAT = 1
+Status = Literal["passed", "failed", "cannot tell"]
+
+
+@dataclass(frozen=True)
+class Check:
+    rule: str
+    status: Status
+    value: float | None
+    limit: float
+    message: str
+
+
+def overall(checks: Sequence[Check]) -> Status:
+    statuses = {check.status for check in checks}
+    if "failed" in statuses:
+        return "failed"
+    return "cannot tell" if "cannot tell" in statuses else "passed"
+
+
+def as_json(checks: Sequence[Check], rate: Rate, conclusive: bool) -> bytes:
+    content = {
+        "format": FORMAT,
+        "status": overall(checks),
+        "noise_rate": asdict(rate),
+        "conclusive": conclusive,
+        "rules": [asdict(check) for check in checks],
+    }
+    return json.dumps(content, indent=2).encode() + b"\n"
+
+
+def as_junit(checks: Sequence[Check]) -> bytes:
+    """A rule that could not be judged is an error, since CI pages show a skipped one as fine."""
+    statuses = [check.status for check in checks]
+    counts = {"failures": statuses.count("failed"), "errors": statuses.count("cannot tell")}
+    attributes = {name: str(n) for name, n in (counts | {"tests": len(checks)}).items()}
+    suites = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(suites, "testsuite", attributes, name="labelaudit")
+    for check in checks:
+        case = ElementTree.SubElement(suite, "testcase", classname="labelaudit", name=check.rule)
+        if check.status == "passed":
+            ElementTree.SubElement(case, "system-out").text = check.message
+        else:
+            tag = "failure" if check.status == "failed" else "error"
+            ElementTree.SubElement(case, tag, message=check.message).text = check.message
+    return ElementTree.tostring(suites, "utf-8", xml_declaration=True) + b"\n"
+
+
+def as_markdown(checks: Sequence[Check]) -> bytes:
+    lines = [f"### labelaudit gate: {overall(checks)}", "", "| Rule | Result | |", "|---|---|---|"]
+    lines += [f"| {check.rule} | {check.status} | {_literal(check.message)} |" for check in checks]
+    return "\n".join([*lines, "", ""]).encode()
+
+
+def _literal(text: str) -> str:
+    """Character references are text to both Markdown and HTML."""
+    return re.sub(r"[\\`*_\[\]<>|&~#!@:$]|(?<=\w)\.(?=[a-zA-Z])", lambda m: f"&#{ord(m[0])};", text)

@@ -1,0 +1,33 @@
+"""Result tables as files."""
+
+import io
+import re
+
+import pandas as pd
+
+from labelaudit.audit import Audit
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+def as_text(cell: object) -> object:
+    """A leading apostrophe keeps a spreadsheet from running a label or a name as a formula."""
+    risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if risky else cell
+
+
+def spreadsheet_csv(table: pd.DataFrame) -> bytes:
+    text = table.map(as_text).to_csv(index=False, float_format="%.6g", lineterminator="\r\n")
+    # Without a byte-order mark, Excel garbles anything but ASCII.
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
+def parquet(table: pd.DataFrame) -> bytes:
+    file = io.BytesIO()
+    table.to_parquet(file, index=False)
+    return file.getvalue()
+
+
+def cleaned_manifest(audit: Audit, removed: list[int], new_labels: dict[int, str]) -> bytes:
+    return audit.dataset.manifest(audit.dataset.samples.index.difference(removed), new_labels)
