@@ -1,7 +1,7 @@
 """The options that commands share, declared once."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -44,7 +44,11 @@ _RUN = {
     "workers": (int | None, "Threads that read and encode. Default: one a core."),
     "seed": (int, "Seeds every random draw."),
 }
-_PANELS = {"Manifest": _MANIFEST, "Model": _MODEL, "Run": _RUN}
+_PANELS: dict[str, Mapping[str, tuple[Any, str]]] = {
+    "Manifest": _MANIFEST,
+    "Model": _MODEL,
+    "Run": _RUN,
+}
 
 MANIFEST, RUN = tuple(_MANIFEST), tuple(_RUN)
 AUDIT = (*MANIFEST, *_MODEL, *RUN)

@@ -1,6 +1,7 @@
 """Planting wrong labels."""
 
 import numpy as np
+import pandas as pd
 
 from labelaudit.core.settings import NoiseKind
 
@@ -28,6 +29,9 @@ def plant_lookalike_noise(
     pull[rows, labels] = -np.inf
     # Gumbel noise turns a maximum into a weighted draw.
     target = (pull + rng.gumbel(size=pull.shape)).argmax(axis=1)
-    temptation = pull.max(axis=1) / pull.max(axis=1).std() + rng.gumbel(size=len(rows))
+    # Standardised within each class, or one class could lose most of its labels.
+    margins = pd.Series(pull.max(axis=1)).groupby(labels)
+    temptation = margins.transform(lambda m: (m - m.mean()) / m.std()).fillna(0).to_numpy()
+    temptation = temptation + rng.gumbel(size=len(rows))
     wrong = np.argsort(-temptation)[: round(rate * len(labels))]
     return np.where(np.isin(rows, wrong), target, labels)

@@ -70,21 +70,23 @@ def gather_evidence(dataset: Dataset, settings: Settings, progress: Progress) ->
         usable = _in_content_order(samples)
         usable["vector"] = usable["digest"].map({d: i for i, d in enumerate(images.digests)})
         clusters = connect(len(images.digests), near_copies(images.sketches))[usable["vector"]]
-        described = (images.features, images.blocks, images.sketches)
+        features, blocks, sketches = images.features, images.blocks, images.sketches
         encoder, device = str(images.encoder), extractor.device
     else:
         usable = _in_content_order(samples)
         usable["vector"] = usable.index
         # Unrelated samples can have the same probabilities, but not the same embedding.
         clusters = pd.factorize(usable["digest"] if settings.embeddings else usable.index)[0]
-        described = (features, [(features.shape[1], 1.0)], None)
+        blocks, sketches = [(features.shape[1], 1.0)], None
         encoder, device = "embeddings" if settings.embeddings else "probabilities", "cpu"
     _check_classes(dataset, samples)
     skipped = samples.loc[samples["skip"] != "", ["id", "skip", "unreadable"]]
     return Evidence(
         _with_units(usable.assign(cluster=clusters)),
         skipped.rename(columns={"skip": "reason"}),
-        *described,
+        features,
+        blocks,
+        sketches,
         decisions,
         encoder,
         device,

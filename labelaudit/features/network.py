@@ -22,12 +22,13 @@ from labelaudit.features.weights import is_local, weights_file
 class FeatureNetwork(torch.nn.Module):
     """From N x side x side x 3 bytes to N x features."""
 
+    model: Any
     mean: torch.Tensor
     spread: torch.Tensor
 
     def __init__(self, backbone: Backbone, cache: Path) -> None:
         super().__init__()
-        self.model: Any = _load(backbone, cache)
+        self.model = _load(backbone, cache)
         config = self.model.pretrained_cfg
         self.register_buffer("mean", 255 * torch.tensor(config["mean"]))
         self.register_buffer("spread", 255 * torch.tensor(config["std"]))
@@ -35,12 +36,12 @@ class FeatureNetwork(torch.nn.Module):
 
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:
         x = ((pictures.float() - self.mean) / self.spread).permute(0, 3, 1, 2)
-        model = self.model
+        model: Any = self.model
         if isinstance(model, ResNet):
             # The early stages' quadrants tell more about a scan than the last stage does.
             x = model.maxpool(model.act1(model.bn1(model.conv1(x))))
             stages = []
-            for stage in (model.layer1, model.layer2, model.layer3):
+            for stage in map(model.get_submodule, ("layer1", "layer2", "layer3")):
                 x = stage(x)
                 stages.append(functional.adaptive_avg_pool2d(x, 2).flatten(1))
             return torch.cat(stages, 1).float().sqrt()

@@ -1,5 +1,7 @@
 """The square pictures that stand for an image or a volume."""
 
+from itertools import pairwise
+
 import numpy as np
 from PIL import Image as Pillow
 
@@ -26,7 +28,7 @@ def slabs(image: Image, axis: int, count: int, side: int) -> np.ndarray:
     stack = np.moveaxis(image.pixels, axis, 0)
     extent = image.extent and image.extent[:axis] + image.extent[axis + 1 :]
     starts = np.arange(count + 1) * len(stack) // count
-    parts = (stack[a : max(b, a + 1)] for a, b in zip(starts, starts[1:], strict=False))
+    parts = (stack[a : max(b, a + 1)] for a, b in pairwise(starts))
     planes = (
         p[0] if len(p) == 1 else p.mean(axis=0, dtype=np.float32).astype(np.uint8) for p in parts
     )

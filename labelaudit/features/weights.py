@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from pathlib import Path
+from typing import Any
 
 from labelaudit.core.errors import InputError
 from labelaudit.core.files import make_folder, replacing
@@ -48,7 +49,7 @@ def _download(name: str, cache: Path) -> str:
         import timm
 
         try:
-            config = timm.get_pretrained_cfg(name, allow_unregistered=False)
+            config: Any = timm.get_pretrained_cfg(name, allow_unregistered=False)
             repository = config.hf_hub_id.rstrip("/")
         except (RuntimeError, AttributeError):
             raise InputError(

@@ -108,7 +108,7 @@ def _new_samples(audit: Audit, baseline: Baseline, limit: float) -> Check:
     wrong = wrongness(training, audit.noise_rate.estimate).reindex(new.index).sum()
     rate = round(float(wrong) / len(new), 5)
     if rate <= limit < (wrong + unjudged) / len(new):
-        message = f"{unjudged:,} of {len(new):,} new samples are of classes that the model cannot recognise."
+        message = f"{unjudged:,} of {len(new):,} new samples are of unassessed classes."
         return Check(rule, "cannot tell", None, limit, message)
     message = (
         f"{rate:.1%} of {len(new):,} new or relabelled samples are wrong; the limit is {limit:.1%}."

@@ -14,7 +14,7 @@ from labelaudit.outputs.tables import cleaned_manifest
 
 @dataclass(frozen=True)
 class Cleaning:
-    """Rows are numbered as in the manifest, from 0. `files` are the cleaned manifest and the rest."""
+    """Rows are numbered as in the manifest, from 0. The first of `files` is the cleaned one."""
 
     audit: Audit
     kept: int

@@ -55,7 +55,7 @@ def corrupt(
     truth.loc[list(new_labels), "label"] = list(new_labels.values())
     truth["wrong"] = truth["label"] != truth["true_label"]
     destination.write([content, spreadsheet_csv(truth)])
-    return Corruption(truth, *files, root)
+    return Corruption(truth, file, files[1], root)
 
 
 def _new_labels(dataset: Dataset, rate: float, noise: NoiseKind, seed: int) -> dict[int, str]:

@@ -53,7 +53,7 @@ def fit_estimator(
         found = _runs(evidence, -(-runs // RUNS_PER_SUBSET), settings, progress)
         records += [{"dataset": dataset.path.resolve().stem} | run for run in found]
     table = pd.DataFrame(records)
-    if (usable := sum(run["recognised"] for run in records)) < _FEWEST_RUNS:
+    if (usable := sum(bool(run["recognised"]) for run in records)) < _FEWEST_RUNS:
         raise InputError(
             f"The model recognised the classes in only {usable} runs, and {_FEWEST_RUNS} are "
             "needed. Raise --runs, or give larger or clearer datasets."

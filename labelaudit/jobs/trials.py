@@ -66,7 +66,7 @@ def _draw_rows(labels: pd.Series, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.35:
         weights *= np.exp(rng.uniform(np.log(0.1), 0, len(classes)))
     rows = np.flatnonzero(rng.random(len(codes)) < (weights / weights.max())[codes])
-    smallest = max(_SMALLEST, 30 * np.count_nonzero(weights))
+    smallest = max(_SMALLEST, 30 * int(np.count_nonzero(weights)))
     size = round(np.exp(rng.uniform(np.log(smallest), np.log(max(smallest, _LARGEST)))))
     return np.sort(rng.permutation(rows)[:size])
 

@@ -56,12 +56,14 @@ class Destination:
                 raise InputError(f"Cannot write {file}: {folder} is not a writable folder.")
             if file.exists() and not file.is_file():
                 raise InputError(f"Cannot write {file}: it is not a file. Choose another output.")
-            if file.exists() and not self._overwrite:
-                if _stamps(file.parent).get(file.name) != self._stamp(file, file.read_bytes()):
-                    raise InputError(
-                        f"{file} exists, and is not an unchanged result for this dataset and "
-                        "label column. Choose another output, or pass --overwrite."
-                    )
+            if file.exists() and not self._overwrite and not self._is_own(file):
+                raise InputError(
+                    f"{file} exists, and is not an unchanged result for this dataset and "
+                    "label column. Choose another output, or pass --overwrite."
+                )
+
+    def _is_own(self, file: Path) -> bool:
+        return _stamps(file.parent).get(file.name) == self._stamp(file, file.read_bytes())
 
     def _stamp(self, file: Path, content: bytes) -> str:
         # Relative, so that a project can move. Paths on another drive have no relative form.

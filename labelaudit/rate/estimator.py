@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from importlib import resources
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -36,9 +37,9 @@ class Estimator:
     fitted_on: dict[str, Any]
 
     def rate(self, counts: np.ndarray, samples: int, classes: int) -> Rate:
-        """`samples` counts distinct images."""
+        """`samples` counts distinct images. It and `classes` are clamped to the fitted range."""
         inputs = regression_inputs(
-            counts, np.clip(samples, *self.samples_range), np.clip(classes, *self.classes_range)
+            counts, median([samples, *self.samples_range]), median([classes, *self.classes_range])
         )
         estimate = float(np.clip(inputs @ self.weights, 0, 1))
         terms = spread_terms(counts, self.binning, samples, estimate)

@@ -77,8 +77,8 @@ def _class_names(arrays: Mapping[str, np.ndarray]) -> dict[str, str]:
 def _column(path: Path, table: np.ndarray, finding: str | None) -> int:
     if table.shape[1] == 1:
         return 0
-    if finding in map(str, range(table.shape[1])):
-        return int(str(finding))
+    if finding and finding.isdecimal() and int(finding) < table.shape[1]:
+        return int(finding)
     raise InputError(
         f"{path} gives each image {table.shape[1]} labels. Audit one finding at a time, with "
         f"--label-column 0 to {table.shape[1] - 1}."

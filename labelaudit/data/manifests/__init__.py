@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from labelaudit.core.errors import InputError
-from labelaudit.data.manifests.columns import find_column
+from labelaudit.data.manifests.columns import simplified
 from labelaudit.data.manifests.table import Table
 from labelaudit.data.manifests.text import read_text_table
 
@@ -15,12 +15,12 @@ def read_table(path: Path, known_columns: Iterable[str]) -> Table:
     """`known_columns` are names by which to tell the header from a title above it."""
     if path.suffix.lower() not in TABLE_SUFFIXES:
         raise InputError(f"{path} is not a table that can be read. Save it as CSV, TSV or Parquet.")
-    known = list(known_columns)
+    known = set(map(simplified, known_columns))
     try:
         if path.suffix.lower() in (".parquet", ".pq"):
             from labelaudit.data.manifests.parquet import ParquetTable
 
             return ParquetTable(path)
-        return read_text_table(path, lambda fields: find_column(fields, known) is not None)
+        return read_text_table(path, lambda name: simplified(name) in known)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None

@@ -14,7 +14,7 @@ class Table(Protocol):
 
     suffix: str
     cells: pd.DataFrame  # Trimmed text; a missing value is "".
-    images: Mapping[str, Sequence[bytes | None]]  # Embedded image files, by column.
+    images: dict[str, Sequence[bytes | None]]  # Embedded image files, by column.
 
     def render(self, rows: Sequence[int], edits: Edits) -> bytes:
         """The file with these rows alone."""

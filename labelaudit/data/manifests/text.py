@@ -5,6 +5,7 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,13 +30,13 @@ class _Record:
 
 class TextTable:
     def __init__(
-        self, text: str, encoding: str, delimiter: str, is_header: Callable[[list[str]], bool]
+        self, text: str, encoding: str, delimiter: str, known: Callable[[str], bool]
     ) -> None:
         self.suffix = ".csv"
         self.images: dict[str, Sequence[bytes | None]] = {}
         self._encoding, self._delimiter = encoding, delimiter
         records = list(_records(text, delimiter))
-        start = _find_header(records, is_header)
+        start = _find_header(records, known)
         self._top = "".join(record.text for record in records[: start + 1])
         names = _column_names(records[start].fields)
         self._rows = [
@@ -78,10 +79,9 @@ class TextTable:
         return line.getvalue().removesuffix("\r\n") + text[len(text.rstrip("\r\n")) :]
 
 
-def read_text_table(path: Path, is_header: Callable[[list[str]], bool]) -> TextTable:
-    """`is_header` tells the header from a title above it."""
+def read_text_table(path: Path, known: Callable[[str], bool]) -> TextTable:
+    """`known` tells a column's name, and so the header from a title above it."""
     import chardet
-    import clevercsv
 
     content = path.read_bytes()
     found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
@@ -90,13 +90,24 @@ def read_text_table(path: Path, is_header: Callable[[list[str]], bool]) -> TextT
     encoding = codecs.lookup(found["encoding"]).name.replace("ascii", "utf-8")
     try:
         text = content.decode(encoding)
-        sample = "\n".join([line for line in text[:100_000].splitlines() if line.strip()][:100])
-        dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
-        table = TextTable(text, encoding, (dialect and dialect.delimiter) or ",", is_header)
-    except (csv.Error, UnicodeError, clevercsv.Error) as error:
+        table = TextTable(text, encoding, _delimiter(text, known), known)
+    except (csv.Error, UnicodeError) as error:
         raise InputError(f"Cannot read {path}: {error}.") from None
     table.suffix = path.suffix
     return table
+
+
+def _delimiter(text: str, known: Callable[[str], bool]) -> str:
+    """The one that brings out most column names. Free text would mislead a sniffer on its own."""
+    lines = text[:1_000_000].splitlines()[:_TITLE_ROWS]
+    names = {
+        mark: max((sum(map(known, line.split(mark))) for line in lines if mark in line), default=0)
+        for mark in ",;\t|"
+    }
+    best = [mark for mark in names if names[mark] == max(names.values())]
+    with suppress(csv.Error):
+        return csv.Sniffer().sniff("\n".join(lines[-10:])[:5_000], "".join(best)).delimiter
+    return best[0]
 
 
 def _records(text: str, delimiter: str) -> Iterator[_Record]:
@@ -111,7 +122,7 @@ def _records(text: str, delimiter: str) -> Iterator[_Record]:
         start = reader.line_num
 
 
-def _find_header(records: list[_Record], is_header: Callable[[list[str]], bool]) -> int:
+def _find_header(records: list[_Record], known: Callable[[str], bool]) -> int:
     """Among the first rows that fill the table's width, the first to name a known column."""
     filled = {i: sum(map(bool, row.fields)) for i, row in enumerate(records[:_TITLE_ROWS])}
     widths = Counter(width for width in filled.values() if width)
@@ -119,7 +130,7 @@ def _find_header(records: list[_Record], is_header: Callable[[list[str]], bool])
         raise csv.Error("it is empty")
     usual = max(widths, key=lambda width: (widths[width], width))
     wide = [i for i, width in filled.items() if width and width >= usual - 1]
-    named = [i for i in wide if filled[i] >= min(usual, 2) and is_header(records[i].fields)]
+    named = [i for i in wide if filled[i] >= min(usual, 2) and any(map(known, records[i].fields))]
     return next(iter(named), next(i for i in wide if filled[i] >= usual))
 
 

@@ -108,7 +108,7 @@ class Head:
     def _best_fit(self, targets: np.ndarray, projection: np.ndarray) -> tuple[np.ndarray, ...]:
         """Weakens the penalty until the left-out error has clearly passed its minimum."""
         power = self._eigenvalues**1.5
-        lowest, best = np.inf, ()
+        lowest, best = np.inf, (power, targets)
         for penalty in _PENALTIES:
             shrinkage = (power / (power + penalty)).astype(np.float32)
             residuals = self._left_out(

@@ -106,7 +106,7 @@ def _priors(anchors: np.ndarray) -> tuple[_Parameters, _Parameters]:
     # A wider prior than the data call for lets each error explain itself, and inflates the rate.
     destination_spread = 0.4 + 2.5 * _pile_up(anchors)
     shapes = ((1,), (classes,), (1,), (classes,), (classes, classes), (1,))
-    means, widths = (1.3, 0, -2, 0, 0, -1), (0.6, 3, 3, 0.7, destination_spread, 2)
+    means, widths = (1.1, 0, -2.5, 0, 0, -1), (0.5, 3, 2.5, 0.7, destination_spread, 2)
     return (
         _Parameters(*(np.full(s, m, float) for s, m in zip(shapes, means, strict=True))),
         _Parameters(*(np.full(s, w, float) for s, w in zip(shapes, widths, strict=True))),

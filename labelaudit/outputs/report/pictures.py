@@ -18,7 +18,7 @@ def picture(image: Image, side: int) -> dict[str, object]:
     scale = min(1, (side // 2 if image.is_volume else side) / max(height, width))
     size = (max(1, round(width * scale)), max(1, round(height * scale)))
     planes = image.pixels[shown, ..., 0] if channels == 1 else image.pixels[shown]
-    strip = np.vstack([Pillow.fromarray(plane).resize(size) for plane in planes])
+    strip = np.vstack([np.asarray(Pillow.fromarray(plane).resize(size)) for plane in planes])
     file = io.BytesIO()
     # Tiny images are shown enlarged, where JPEG's blocks would pass for findings.
     kind, options = ("png", {}) if max(size) <= 64 else ("jpeg", {"quality": 85})

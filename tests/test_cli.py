@@ -1,0 +1,71 @@
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from samples import read_csv, write_folders
+from typer.main import get_command
+
+from labelaudit.cli.commands import app
+
+DOCS = Path(__file__).parents[1] / "docs"
+TOP = get_command(app).commands
+COMMANDS = TOP | {f"cache {name}": command for name, command in TOP["cache"].commands.items()}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_example_in_each_help_runs(cli, digits, name):
+    table = write_folders(Path("xrays"), digits.table.assign(label=digits.table["truth"]))
+    table.assign(path="xrays/" + table["path"])[["path", "label"]].to_csv("labels.csv", index=False)
+    example = re.search(r"Example: labelaudit (.*)", cli(*name.split(), "--help").out)[1]
+    assert cli(*shlex.split(example)).out
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_and_option_is_documented(name):
+    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
+    options = [
+        o for parameter in COMMANDS[name].params for o in parameter.opts if o.startswith("--")
+    ]
+    assert [word for word in (f"labelaudit {name}", *options) if word not in manual] == []
+
+
+@pytest.mark.parametrize("arguments", ["--help", "scan", "gate data --max-rate 5"])
+def test_help_and_usage_errors_import_nothing_heavy(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "labelaudit", *arguments.split()]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == (0 if arguments == "--help" else 2)
+    assert not re.search(r"\| +(torch|numpy|pandas)$", result.stderr, re.MULTILINE)
+
+
+def test_an_internal_error_exits_4(cli, digits):
+    with mock.patch("labelaudit.jobs.scan.run_audit", side_effect=ZeroDivisionError):
+        assert "bug" in cli("scan", digits.folder, exits=4).err
+
+
+def test_an_absent_device_is_refused(cli, digits):
+    assert "not available" in cli("scan", digits.folder, "--device", "tpu", exits=2).err
+
+
+def test_labels_stay_text_in_the_terminal_and_in_spreadsheets(cli, manifest):
+    names = {
+        "zero": "::error::[red]\x1b[2J" + " and some more words" * 5,
+        "one": "=1+1",
+        "two": "##[error]",
+    }
+    read_csv(manifest).replace({"label": names}).to_csv(manifest, index=False)
+    printed = cli("scan", manifest).out
+    assert "[red]\\x1b[2J" in printed
+    assert "##[" not in printed
+    assert not re.search(r"^\s*::", printed, re.MULTILINE)
+    assert "'=1+1" in set(read_csv("labelaudit-out/suspects.csv")["label"])
+    assert "=1+1" in set(read_csv("labelaudit-out/cleaned.csv")["label"])
+
+
+def test_the_python_example_runs(manifest, monkeypatch, capsys):
+    monkeypatch.chdir(manifest.parent)
+    exec(re.search(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL)[1], {})
+    assert float(capsys.readouterr().out.split()[0]) == pytest.approx(0.1, abs=0.02)

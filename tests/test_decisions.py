@@ -1,0 +1,94 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from PIL import Image
+from samples import read_csv, summary_of, texture
+
+import labelaudit
+from labelaudit import Settings
+
+DECIDED = ("--decisions", "decisions.csv")
+
+
+@pytest.fixture
+def worst(manifest):
+    """A full decision to keep the worst suspect, as the page exports it."""
+    row = labelaudit.estimate_rate(manifest).samples.iloc[0]
+    cells = {"id": row["id"], "decision": "keep", "new_label": "", "label_column": "label"}
+    cells |= {"reviewed_label": row["label"], "content_hash": row["hash"]}
+    pd.DataFrame([cells]).to_csv("decisions.csv", index=False)
+    return row
+
+
+def audit(manifest, **options):
+    return labelaudit.estimate_rate(manifest, Settings(decisions="decisions.csv", **options))
+
+
+def test_typed_decisions_beat_the_model_in_any_split(cli, manifest, digits):
+    table = digits.table.assign(split=["train"] * 400 + ["test"] * 50)
+    table[["path", "label", "split"]].to_csv(manifest, index=False)
+    kept = table["path"][table["wrong"]].iloc[0]
+    dropped, changed = table["path"][~table["wrong"] & (table["label"] == "one")].iloc[-2:]
+    lines = [
+        "ID;Decision;New label",
+        f"{kept};Keep;",
+        f"{dropped}; drop",
+        f"{changed};relabel;TWO",
+        "x;;",
+    ]
+    Path("decisions.csv").write_text("\r\n".join(lines), "utf-8-sig")
+    cli("clean", manifest, *DECIDED, "-o", "c.csv")
+    cleaned = read_csv("c.csv").set_index("path")["label"]
+    assert kept in cleaned
+    assert dropped not in cleaned
+    assert cleaned[changed] == "two"
+    assert not {kept, changed} & set(audit(manifest).suspects["id"])
+
+
+def test_corrections_bring_the_gate_back_to_passing(cli, manifest, digits):
+    cli("gate", manifest, "--max-rate", 0.05, exits=1)
+    wrong = digits.table[digits.table["wrong"]]
+    fixes = pd.DataFrame({"id": wrong["path"], "decision": "relabel", "new_label": wrong["truth"]})
+    fixes.to_csv("decisions.csv", index=False)
+    cli("gate", manifest, "--max-rate", 0.05, *DECIDED)
+
+
+def test_a_decision_follows_a_renamed_file(manifest, worst):
+    (manifest.parent / worst["id"]).rename(manifest.parent / "moved.png")
+    manifest.write_text(manifest.read_text().replace(worst["id"], "moved.png"))
+    assert "moved.png" in set(labelaudit.estimate_rate(manifest).suspects["id"])
+    assert "moved.png" not in set(audit(manifest).suspects["id"])
+
+
+def test_a_decision_lapses_when_the_image_changes(cli, manifest, worst):
+    Image.fromarray(texture(0)).save(manifest.parent / worst["id"])
+    assert "the image has changed" in cli("scan", manifest, *DECIDED).err
+    assert summary_of()["lapsed_decisions"] == [
+        {"id": worst["id"], "reason": "the image has changed"}
+    ]
+
+
+def test_a_decision_lapses_when_the_label_changes_and_holds_for_one_column(manifest, worst):
+    table = read_csv(manifest).assign(second=lambda t: t["label"])
+    (third,) = {"zero", "one", "two"} - {worst["label"], worst["suggested_label"]}
+    table.loc[table["path"] == worst["id"], "label"] = third
+    table.to_csv(manifest, index=False)
+    for column, cause in (("label", "label has changed"), ("second", "another label column")):
+        result = audit(manifest, label_column=column)
+        assert worst["id"] in set(result.suspects["id"])
+        assert cause in result.summary["lapsed_decisions"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("zero/0.png,delete,", "not one of"),
+        ("zero/0.png,relabel,", "no new_label"),
+        ("zero/0.png,relabel,tow", "none of the classes"),
+        ("zero/0.png,keep,\nzero/0.png,drop,", "two different"),
+    ],
+)
+def test_slips_are_refused(cli, manifest, rows, cause):
+    Path("decisions.csv").write_text(f"id,decision,new_label\n{rows}\n")
+    assert cause in cli("clean", manifest, *DECIDED, exits=2).err

@@ -1,0 +1,118 @@
+import json
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from samples import FIXTURES, blobs, read_csv, write_embedded
+
+from labelaudit.data.noise import plant_noise
+
+GATE = ("gate", "table.csv", "--embeddings", "vectors.npy")
+
+
+def write(rates, size=1000, **columns):
+    """Batches of `size` samples, each with its own rate of noise."""
+    truths = [np.arange(count) % 2 for count in np.broadcast_to(size, len(rates))]
+    rng = np.random.default_rng(0)
+    labels = [plant_noise(t, rate, "symmetric", rng) for t, rate in zip(truths, rates, strict=True)]
+    write_embedded(blobs(np.concatenate(truths)), label=np.concatenate(labels), **columns)
+
+
+def statuses():
+    rules = json.loads(Path("labelaudit-gate/gate.json").read_text())["rules"]
+    return {rule["rule"]: rule["status"] for rule in rules}
+
+
+def test_passes_fails_and_reports_either_way(cli, monkeypatch):
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "step.md")
+    write([0.0])
+    assert "interval" in cli(*GATE, "--max-rate", 0.05).out
+    write([0.1])
+    cli(*GATE, "--max-rate", 0.05, "--max-unreadable", 0, exits=1)
+    assert statuses() == {"max-rate": "failed", "max-unreadable": "passed"}
+    cases = ElementTree.parse("labelaudit-gate/junit.xml").iter("testcase")
+    assert [case.find("failure") is None for case in cases] == [False, True]
+    assert Path("step.md").read_text().count("###") == 2
+
+
+def test_never_passes_what_it_cannot_judge_and_a_failure_outranks_that(cli):
+    vectors = blobs(np.arange(600) % 2)
+    vectors[0] = np.nan
+    write_embedded(vectors, label=np.random.default_rng(0).integers(0, 2, 600))
+    cli(*GATE, "--max-rate", 0.9, exits=3)
+    cli(*GATE, "--max-patients-across-splits", 0, exits=3)
+    cli(*GATE, "--max-rate", 0.9, "--max-unreadable", 0, exits=1)
+    cli(*GATE, "--max-unreadable", 1)
+
+
+def test_bad_usage(cli):
+    write([0.0])
+    assert "at least one rule" in cli(*GATE, exits=2).err
+    assert "fraction" in cli(*GATE, "--max-rate", 5, exits=2).err
+    assert "not a baseline" in cli(*GATE, "--max-rate", 0.1, "--baseline", "table.csv", exits=2).err
+
+
+def test_rules_from_pyproject_yield_to_options(cli):
+    write([0.1])
+    Path("pyproject.toml").write_text("[tool.labelaudit]\nmax-rate = 0.05\n")
+    cli(*GATE, exits=1)
+    cli(*GATE, "--max-rate", 0.2)
+    Path("pyproject.toml").write_text("[tool.labelaudit]\nmax-rat = 0.05\n")
+    assert "max-rat'" in cli(*GATE, exits=2).err
+
+
+def test_one_bad_class(cli):
+    truth = np.arange(2000) % 10
+    write_embedded(blobs(truth), label=np.where(np.arange(2000) % 200 < 4, 9, truth))
+    cli(*GATE, "--max-rate", 0.05, "--max-class-rate", 0.1, exits=1)
+    assert statuses() == {"max-rate": "passed", "max-class-rate": "failed"}
+
+
+def test_a_baseline_forgives_old_noise_but_not_a_bad_batch(cli):
+    write([0.1], 3000)
+    cli(*GATE, "--max-rate", 0.05, exits=1)
+    against = (*GATE, "--max-rate", 0.05, "--baseline", "labelaudit-gate/baseline.json")
+    cli(*against)
+    write([0.1, 0.0], [3000, 100])
+    cli(*against)
+    write([0.1, 0.25], [3000, 100])
+    for _ in range(2):
+        cli(*against, exits=1)
+    assert statuses() == {"max-rate": "passed", "max-rate of new samples": "failed"}
+
+
+def test_a_stored_baseline_of_format_1_opens(cli):
+    write([0.0], 200)
+    shutil.copy(FIXTURES / "baseline-1.json", "old.json")
+    assert "limit is 31.0%" in cli(*GATE, "--max-rate", 0.05, "--baseline", "old.json").out
+
+
+@pytest.mark.parametrize("name", ["<script>", "::error::", "a|b", "[x](y)\n::error::"])
+def test_labels_stay_text_and_no_path_or_patient_gets_out(cli, manifest, name):
+    table = read_csv(manifest).assign(
+        patient=lambda t: "SECRET" + t.index.astype(str), split="train"
+    )
+    table.loc[len(table)] = [table["path"][0], "two", "SECRET0", "test"]
+    table.loc[len(table)] = ["gone.png", "two", "", "test"]
+    table["label"] = table["label"].map(lambda label: name + label)
+    table.to_csv(manifest, index=False)
+    rules = (
+        "class-rate",
+        "copies-across-splits",
+        "patients-across-splits",
+        "conflicts",
+        "unreadable",
+    )
+    printed = cli("gate", manifest, *(f"--max-{rule}=0" for rule in rules), exits=1)
+    assert list(statuses().values()) == ["failed"] * 5
+    written = "".join(file.read_text() for file in Path("labelaudit-gate").iterdir())
+    assert not any(word in written + printed.out + printed.err for word in ("SECRET", ".png"))
+    assert not any(line.lstrip().startswith("::") for line in printed.out.splitlines())
+    summary = Path("labelaudit-gate/summary.md").read_text()
+    assert name not in summary
+    assert {line.count("|") for line in summary.splitlines()} == {0, 4}
+    assert (
+        repr(name)[1:-1] in ElementTree.parse("labelaudit-gate/junit.xml").find(".//failure").text
+    )

@@ -1,0 +1,90 @@
+"""Properties of the model, mostly through --embeddings."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import blobs, f1, write_embedded
+from scipy.special import softmax
+
+import labelaudit
+from labelaudit import InputError, Settings
+from labelaudit.data.noise import plant_noise
+from labelaudit.models.probe import head
+
+
+def noisy(truth, rate, kind="symmetric"):
+    return plant_noise(truth, rate, kind, np.random.default_rng(1))
+
+
+@given(seed=st.integers(0, 99), group_size=st.integers(1, 7), held_out=st.integers(0, 20))
+def test_no_label_informs_the_scores_of_its_own_group(seed, group_size, held_out):
+    rng = np.random.default_rng(seed)
+    labels, groups = rng.integers(0, 3, 60), rng.permutation(60) // group_size
+    training = np.arange(60) >= held_out
+    model = head.Head(blobs(labels, 2, seed), np.arange(60), [(24, 1)], groups, training, seed)
+    own = groups == groups[-1]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(head, "_PENALTIES", [0.3])
+        before, after = model.scores(labels, 3), model.scores((labels + own) % 3, 3)
+    np.testing.assert_allclose(after[own], before[own], atol=2e-4)
+    assert np.abs(after - before)[~own].max() > 1e-3
+
+
+@pytest.mark.parametrize("kind", ["symmetric", "asymmetric"])
+@pytest.mark.parametrize("rate", [0, 0.1, 0.4])
+@pytest.mark.parametrize("classes", [2, 10])
+def test_the_rate_is_recovered(kind, rate, classes):
+    truth = np.arange(2000) % classes
+    result = labelaudit.estimate_rate(
+        *write_embedded(blobs(truth, 5), label=noisy(truth, rate, kind))
+    )
+    assert result.noise_rate.estimate == pytest.approx(rate, abs=0.025)
+    assert result.noise_rate.low <= rate <= result.noise_rate.high
+
+
+def test_rows_beyond_the_fitted_sample_are_judged_as_well(monkeypatch):
+    monkeypatch.setattr(head, "_FITTED_ROWS", 500)
+    truth = np.arange(3000) % 4
+    labels = noisy(truth, 0.2)
+    result = labelaudit.estimate_rate(*write_embedded(blobs(truth), label=labels))
+    assert f1(result.removed, np.flatnonzero(labels != truth)) > 0.95
+
+
+def test_wholly_mislabelled_patients_are_found():
+    patients = np.arange(1000) // 20
+    truth = patients % 2
+    vectors = blobs(np.arange(50) % 2, 7)[patients] + 0.3 * blobs(truth, 0, seed=1)
+    labels = np.where(patients < 5, 1 - truth, truth)
+    result = labelaudit.estimate_rate(*write_embedded(vectors, label=labels, patient_id=patients))
+    assert f1(result.removed, range(100)) > 0.95
+
+
+@pytest.mark.parametrize("patient", ["", "anonymous"])
+def test_a_blank_or_shared_id_is_no_group(patient):
+    truth = np.arange(300) % 2
+    arguments = write_embedded(blobs(truth), label=noisy(truth, 0.1), patient_id=patient)
+    assert len(labelaudit.estimate_rate(*arguments).removed) > 25
+
+
+def test_probabilities_in_any_column_order_or_as_a_table_with_ids():
+    truth = np.arange(600) % 3
+    labels, ids = noisy(truth, 0.2), [f"{row:04}" for row in range(600)]
+    probs = softmax(blobs(truth)[:, :3], axis=1)
+    manifest, _ = write_embedded(probs[:, ::-1], id=ids, label=labels)
+    pd.DataFrame(probs, ids, list("abc")).rename_axis("id")[:0:-1].to_csv("probs.csv")
+    for file, missing in (("vectors.npy", []), ("probs.csv", ["0000"])):
+        result = labelaudit.estimate_rate(manifest, Settings(probs=file))
+        assert f1(result.removed, np.flatnonzero(labels != truth)) > 0.95
+        assert result.skipped["id"].tolist() == missing
+
+
+def test_vectors_that_do_not_fit_are_refused():
+    truth = np.arange(50) % 2
+    manifest, settings = write_embedded(blobs(truth)[1:], label=truth)
+    with pytest.raises(InputError, match="49 rows"):
+        labelaudit.estimate_rate(manifest, settings)
+    np.save("logits.npy", blobs(truth))
+    with pytest.raises(InputError, match="sum to 1"):
+        labelaudit.estimate_rate(manifest, Settings(probs="logits.npy"))
