@@ -24,9 +24,10 @@ from labelaudit.data import load_dataset
 from labelaudit.data.noise import plant_lookalike_noise, plant_noise
 from labelaudit.features import gather_evidence
 from labelaudit.jobs.trials import pixel_likeness
+from labelaudit.models import LOSS_KINDS
 from labelaudit.models.probe import Probe
 from labelaudit.rate import fitting
-from labelaudit.rate.histogram import Binning
+from labelaudit.rate.histogram import BINNINGS
 
 ROOT = Path(__file__).parents[1]
 WORK = ROOT / "build" / "benchmarks"
@@ -39,11 +40,11 @@ SEEDS = range(3)
 remember = Memory(WORK, verbose=0).cache
 
 
-def estimator_without(name, model=Probe, binning=Binning()):  # noqa: B008
+def estimator_without(name, model="probe"):
     """The bundled estimator, refitted without the dataset or any resized version of it."""
-    runs = pd.read_parquet(ROOT / "estimators" / f"{model.loss_kind.split('-')[0]}.runs.parquet")
+    runs = pd.read_parquet(ROOT / "estimators" / f"{model}.runs.parquet")
     others = runs[[not name.startswith(dataset) for dataset in runs["dataset"]]]
-    return fitting.fit(others, model.loss_kind, binning)
+    return fitting.fit(others, LOSS_KINDS[model], BINNINGS[model])
 
 
 def training_evidence(path):

@@ -1,17 +1,18 @@
 """The pipeline: dataset -> losses -> noise rate -> suspects."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from labelaudit.core.errors import some
+from labelaudit.core.errors import InputError, some
 from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
 from labelaudit.data import Dataset
 from labelaudit.features import Evidence, gather_evidence
+from labelaudit.models import LOSS_KINDS, build_model
 from labelaudit.models.judgement import Judgement, Model
-from labelaudit.models.probe import Probe
 from labelaudit.rate.estimator import Estimator, Rate, load_estimator
 
 COLUMNS = ["rank", "id", "label", "suggested_label", "p_wrong", "loss", "split", "group"]
@@ -83,16 +84,22 @@ class Audit:
         return sorted({*self.condemned.index, *self.evidence.decisions.dropped})
 
 
-def run_audit(dataset: Dataset, settings: Settings, progress: Progress) -> Audit:
-    estimator = load_estimator(settings.estimator, Probe.loss_kind)
+def run_audit(
+    dataset: Dataset,
+    settings: Settings,
+    progress: Progress,
+    prepare: Callable[[Evidence], Evidence] = lambda evidence: evidence,
+) -> Audit:
+    """`prepare` may change the evidence before any label is judged."""
+    if settings.recipe == "paper-b":
+        raise InputError("--recipe paper-b detects no wrong labels: it is for retrain alone.")
+    estimator = load_estimator(settings.estimator, LOSS_KINDS[settings.model])
     for notice in (dataset.describe(), *dataset.notices):
         progress.note(notice)
-    evidence = gather_evidence(dataset, settings, progress)
-    with progress.task("Judging labels", 2) as advance:
-        model = Probe(evidence, settings.seed)
-        advance(1)
-        verdict = reach_verdict(evidence.samples, model, estimator, settings.forget_rate)
-        advance(1)
+    evidence = prepare(gather_evidence(dataset, settings, progress))
+    progress.note(f"Judging the labels with the {settings.model} model ({evidence.encoder}).")
+    model = build_model(evidence, settings, progress)
+    verdict = reach_verdict(evidence.samples, model, estimator, settings.forget_rate)
     return Audit(dataset, settings, evidence, estimator, **vars(verdict))
 
 
@@ -106,14 +113,18 @@ def reach_verdict(
     rates = {
         str(s): estimate_rate(rows, estimator, classes) for s, rows in samples.groupby("split")
     }
-    if forget_rate is None:
-        suspects = _worst(training[training["assessed"]], model.cut_share * noise_rate.estimate)
-        suspects = suspects[suspects["doubted"]]
-    else:
-        suspects = _forgotten(training, forget_rate)
-    for split, rows in samples[~samples["training"] & samples["assessed"]].groupby("split"):
-        worst = _worst(rows, model.cut_share * rates[str(split)].estimate)
-        suspects = pd.concat([suspects, worst[worst["doubted"]]])
+
+    def cut(rows: pd.DataFrame, rate: Rate) -> pd.DataFrame:
+        assessed = rows[rows["assessed"]]
+        return assessed.nlargest(model.cut(rate.estimate, len(assessed)), "loss").query("doubted")
+
+    parts = [
+        cut(training, noise_rate) if forget_rate is None else _forgotten(training, forget_rate)
+    ]
+    parts += [
+        cut(rows, rates[split]) for split, rows in samples[~samples["training"]].groupby("split")
+    ]
+    suspects = pd.concat(parts)
     samples["suspect"] = samples.index.isin(suspects.index) & ~samples["reviewed"]
     samples = samples.sort_values(["suspect", "loss"], ascending=False, kind="stable")
     samples["rank"] = np.arange(1, len(samples) + 1)
@@ -124,7 +135,7 @@ def estimate_rate(rows: pd.DataFrame, estimator: Estimator, classes: int) -> Rat
     """Of the assessed rows. Without any, the estimate is the model's guess, and bounds nothing."""
     assessed = rows[rows["assessed"]]
     judged = assessed if len(assessed) else rows
-    counts = estimator.binning.counts(judged["loss"].to_numpy())
+    counts = estimator.binning.counts(judged["rate_loss"].to_numpy())
     rate = estimator.rate(counts, judged["cluster"].nunique(), classes)
     if len(assessed) < (1 - _UNASSESSED_TOTAL) * len(rows):
         return Rate(rate.estimate, 0.0, 1.0)
@@ -136,6 +147,7 @@ def _with_judgement(samples: pd.DataFrame, judgement: Judgement) -> pd.DataFrame
     reviewed = samples["reviewed"].to_numpy()
     return samples.assign(
         loss=np.where(reviewed, judgement.loss.min().clip(max=0), judgement.loss),
+        rate_loss=np.where(reviewed, judgement.rate_loss.min().clip(max=0), judgement.rate_loss),
         p_wrong=judgement.p_wrong * ~reviewed,
         suggested_label=np.where(reviewed, samples["label"], judgement.suggested),
         assessed=judgement.assessed,

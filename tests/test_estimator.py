@@ -10,16 +10,16 @@ from samples import blobs, summary_of, write_embedded
 import labelaudit
 from labelaudit import Settings
 from labelaudit.data.noise import plant_noise
-from labelaudit.models.probe import Probe
+from labelaudit.models import LOSS_KINDS
 from labelaudit.rate import fitting
 from labelaudit.rate.estimator import load_estimator
 
-BUNDLED = load_estimator(None, Probe.loss_kind)
+BUNDLED = load_estimator(None, LOSS_KINDS["probe"])
 
 
 def test_the_bundled_estimator_follows_from_its_stored_runs():
     runs = pd.read_parquet(Path(__file__).parents[1] / "estimators" / "probe.runs.parquet")
-    refitted = fitting.fit(runs, Probe.loss_kind, BUNDLED.binning)
+    refitted = fitting.fit(runs, LOSS_KINDS["probe"], BUNDLED.binning)
     assert BUNDLED.fitted_on["runs"] >= 2000
     assert len(BUNDLED.weights) == 1003
     np.testing.assert_allclose(refitted.weights, BUNDLED.weights, atol=1e-5)

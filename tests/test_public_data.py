@@ -15,7 +15,7 @@ import labelaudit
 from labelaudit import Rules, Settings
 from labelaudit.data.noise import plant_noise
 from labelaudit.data.pixels import read_image
-from labelaudit.models.probe import Probe
+from labelaudit.models import LOSS_KINDS
 from labelaudit.rate import fitting
 from labelaudit.rate.histogram import Binning
 
@@ -37,7 +37,7 @@ def archive(images, labels):
 def unseen(name):
     """Settings whose estimator was fitted without the dataset."""
     runs = pd.read_parquet(Path(__file__).parents[1] / "estimators" / "probe.runs.parquet")
-    estimator = fitting.fit(runs[runs["dataset"] != name], Probe.loss_kind, Binning())
+    estimator = fitting.fit(runs[runs["dataset"] != name], LOSS_KINDS["probe"], Binning())
     Path("unseen.json").write_text(estimator.to_json())
     return Settings(estimator="unseen.json")
 

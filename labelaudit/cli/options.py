@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from labelaudit.core.settings import DEFAULTS, Settings
+from labelaudit.core.settings import DEFAULTS, ModelName, RecipeName, Settings
 
 Command = Callable[..., None]
 DatasetPath = Annotated[
@@ -28,6 +28,8 @@ _MANIFEST = {
     "ignore_label": (list[str] | None, "A label to leave unscored, such as -1. Repeatable."),
 }
 _MODEL = {
+    "model": (ModelName, "probe: a frozen encoder. network: trained on your images; no download."),
+    "recipe": (RecipeName | None, "A paper's published set-up. Hours on a CPU."),
     "encoder": (str | None, "A timm name or a .safetensors file. Default: chosen from the images."),
     "embeddings": (Path | None, "Your own features, in place of images."),
     "probs": (Path | None, "Your own out-of-sample probabilities, in place of images."),

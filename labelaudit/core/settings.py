@@ -4,13 +4,15 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from platformdirs import user_cache_path
 
-from labelaudit.core.errors import InputError
+from labelaudit.core.errors import InputError, some
 
 PathLike = str | os.PathLike[str]
+ModelName = Literal["probe", "network"]
+RecipeName = Literal["paper-a", "paper-b"]
 NoiseKind = Literal["symmetric", "asymmetric"]
 
 
@@ -25,6 +27,8 @@ class Settings:
     root: PathLike | None = None
     blank_label: str | None = None
     ignore_label: Sequence[str] = ()
+    model: ModelName = "probe"
+    recipe: RecipeName | None = None
     encoder: PathLike | None = None
     embeddings: PathLike | None = None
     probs: PathLike | None = None
@@ -40,6 +44,13 @@ class Settings:
         require_fraction("--forget-rate", self.forget_rate)
         if sum(source is not None for source in (self.encoder, self.embeddings, self.probs)) > 1:
             raise InputError("Give only one of --encoder, --embeddings and --probs.")
+        for name, kind in (("model", ModelName), ("recipe", RecipeName)):
+            if (value := getattr(self, name)) is not None and value not in get_args(kind):
+                raise InputError(f"--{name} is one of {some(get_args(kind))}, not {value!r}.")
+        if self.recipe == "paper-a":
+            object.__setattr__(self, "model", "network")
+        if self.model == "network" and (self.encoder or not self.needs_images):
+            raise InputError("--model network learns from the images: it takes no other features.")
         if self.seed < 0:
             raise InputError(f"--seed cannot be negative, and {self.seed} is.")
         if self.workers is not None and self.workers < 1:

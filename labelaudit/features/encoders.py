@@ -23,6 +23,8 @@ class Backbone:
 
 @dataclass(frozen=True)
 class Encoder:
+    """With no backbone, the features are the thumbnails' pixels."""
+
     backbones: Sequence[Backbone]
     volumes: bool
 
@@ -37,7 +39,7 @@ class Encoder:
         return blocks
 
     def __str__(self) -> str:
-        return " + ".join(f"{b.name} at {b.side} px" for b in self.backbones)
+        return " + ".join(f"{b.name} at {b.side} px" for b in self.backbones) or "pixels"
 
 
 def choose_encoder(sample: Sketches, requested: str | None) -> Encoder:

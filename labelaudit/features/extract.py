@@ -14,7 +14,7 @@ from labelaudit.data.pixels import Image, Source, read_image
 from labelaudit.features.cache import Store, make_cache
 from labelaudit.features.encoders import RESNET, Backbone, Encoder, choose_encoder
 from labelaudit.features.runners import FEATURES_VERSION, choose_device, load_runner, precision
-from labelaudit.features.sketch import Sketches, as_sketches, sketch
+from labelaudit.features.sketch import SIDE, Sketches, as_sketches, sketch
 from labelaudit.features.views import pool, views
 from labelaudit.features.weights import fingerprint, weights_file
 
@@ -49,7 +49,8 @@ class Extractor:
         self.unreadable: dict[bytes, str] = {}
         make_cache(self._cache)
         # Every default includes ResNet-18, so a lack of weights shows before any image is read.
-        weights_file(self._requested or RESNET, self._cache)
+        if settings.model == "probe":
+            weights_file(self._requested or RESNET, self._cache)
         self._sketches = Store(self._cache, f"sketch {FEATURES_VERSION}")
 
     def _choose(self, sources: Mapping[bytes, Source]) -> Encoder | None:
@@ -62,11 +63,17 @@ class Extractor:
             found += b"".join(values[0].values())
             if len(as_sketches(found)) >= _SAMPLED_IMAGES / 2:
                 break
-        return choose_encoder(as_sketches(found), self._requested) if found else None
+        if not found:
+            return None
+        if self._settings.model == "network":
+            return Encoder([], volumes=False)
+        return choose_encoder(as_sketches(found), self._requested)
 
-    def extract(self, sources: Mapping[bytes, Source]) -> Extracted | None:
-        """The first images decide the encoder. None if no image is readable."""
-        if (encoder := self._choose(sources)) is None:
+    def extract(
+        self, sources: Mapping[bytes, Source], encoder: Encoder | None = None
+    ) -> Extracted | None:
+        """By default, the first images decide the encoder. None if no image is readable."""
+        if (encoder := encoder or self._choose(sources)) is None:
             return None
         steps: dict[Store, Callable[[], _Step]] = {self._sketches: _sketching}
         for backbone in encoder.backbones:
@@ -76,12 +83,18 @@ class Extractor:
             steps[store] = partial(self._encoding, backbone, encoder.volumes)
         sketches, *parts = self._values(sources, steps, "Encoding images", encoder.volumes)
         digests = [digest for digest in sources if digest not in self.unreadable]
+        if not digests:
+            return None
+        drawn = as_sketches(b"".join(sketches[digest] for digest in digests))
+        if not parts:
+            return Extracted(
+                encoder, digests, drawn.grey.reshape(len(drawn), -1), [(SIDE**2, 1)], drawn
+            )
         blocks = encoder.blocks([len(part[digests[0]]) // 2 for part in parts])
         rows = bytearray()
         for digest in digests:  # Moved and not copied, so that memory holds the features once.
             rows += b"".join(part.pop(digest) for part in parts)
         features = np.frombuffer(rows, np.float16).reshape(len(digests), -1)
-        drawn = as_sketches(b"".join(sketches[digest] for digest in digests))
         return Extracted(encoder, digests, features, blocks, drawn)
 
     def _encoding(self, backbone: Backbone, volumes: bool) -> _Step:

@@ -28,7 +28,7 @@ class FeatureNetwork(torch.nn.Module):
 
     def __init__(self, backbone: Backbone, cache: Path) -> None:
         super().__init__()
-        self.model = _load(backbone, cache)
+        self.model = create_timm_model(backbone.name, backbone.side, cache)
         config = self.model.pretrained_cfg
         self.register_buffer("mean", 255 * torch.tensor(config["mean"]))
         self.register_buffer("spread", 255 * torch.tensor(config["std"]))
@@ -66,22 +66,26 @@ def torch_runner(
     return run
 
 
-def _load(backbone: Backbone, cache: Path) -> torch.nn.Module:
-    file = weights_file(backbone.name, cache)
-    name = _architecture(file) if is_local(backbone.name) else backbone.name
+def create_timm_model(name: str, side: int, cache: Path | None) -> Any:
+    """Without its classifier; with the weights of `name`, unless `cache` is None."""
+    file = cache and weights_file(name, cache)
+    architecture = _architecture(file) if file and is_local(name) else name
     try:
-        model: Any = timm.create_model(name, num_classes=0)
-        weights = load_file(file)
+        model: Any = timm.create_model(architecture, num_classes=0)
         if isinstance(model, VisionTransformer):
             patch = model.patch_embed.patch_size[0]
-            model.set_input_size((backbone.side // patch * patch,) * 2)
+            model.set_input_size((side // patch * patch,) * 2)
             model.patch_embed.strict_img_size = False
+        if file is None:
+            return model
+        weights = load_file(file)
+        if isinstance(model, VisionTransformer):
             weights = checkpoint_filter_fn(weights, model)
         missing = model.load_state_dict(weights, strict=False).missing_keys
     except (RuntimeError, SafetensorError) as error:
-        raise InputError(f"{file} does not load as {name}: {str(error)[:200]}") from None
+        raise InputError(f"{name} does not load as {architecture}: {str(error)[:200]}") from None
     if missing:
-        raise InputError(f"{file} does not load as {name}: it lacks {missing[0]!r}.")
+        raise InputError(f"{name} does not load as {architecture}: it lacks {missing[0]!r}.")
     return model
 
 

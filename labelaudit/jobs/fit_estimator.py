@@ -16,12 +16,12 @@ from labelaudit.core.settings import DEFAULTS, PathLike, Settings
 from labelaudit.data import load_dataset
 from labelaudit.features import Evidence, gather_evidence
 from labelaudit.features.cache import Store, make_cache
-from labelaudit.jobs.trials import RUNS_PER_SUBSET, subset_runs
-from labelaudit.models.probe import Probe
+from labelaudit.jobs.trials import DESIGNS, subset_runs
+from labelaudit.models import LOSS_KINDS
 from labelaudit.outputs.destination import Destination
 from labelaudit.rate import fitting
 from labelaudit.rate.estimator import Estimator
-from labelaudit.rate.histogram import Binning
+from labelaudit.rate.histogram import BINNINGS
 
 _FEWEST_RUNS = 20
 
@@ -50,7 +50,9 @@ def fit_estimator(
     for dataset in loaded:
         progress.note(f"{dataset.path.name}: {dataset.describe()}")
         evidence = gather_evidence(dataset.training_only(), settings, progress)
-        found = _runs(evidence, -(-runs // RUNS_PER_SUBSET), settings, progress)
+        found = _runs(
+            evidence, -(-runs // DESIGNS[settings.model].runs_per_subset), settings, progress
+        )
         records += [{"dataset": dataset.path.resolve().stem} | run for run in found]
     table = pd.DataFrame(records)
     if (usable := sum(bool(run["recognised"]) for run in records)) < _FEWEST_RUNS:
@@ -60,7 +62,9 @@ def fit_estimator(
         )
     stored = io.BytesIO()
     table.to_parquet(stored, compression="zstd", compression_level=19)
-    estimator = fitting.fit(pd.read_parquet(stored), Probe.loss_kind, Binning())
+    estimator = fitting.fit(
+        pd.read_parquet(stored), LOSS_KINDS[settings.model], BINNINGS[settings.model]
+    )
     destination.write([estimator.to_json().encode(), stored.getvalue()])
     return FittedEstimator(estimator, table, files)
 
@@ -69,20 +73,22 @@ def _runs(evidence: Evidence, subsets: int, settings: Settings, progress: Progre
     """Finished subsets are cached, so an interrupted fit goes on where it stopped."""
     content = evidence.samples[["hash", "label", "unit"]].to_csv(index=False) + evidence.encoder
     make_cache(settings.cache_folder)
-    store = Store(settings.cache_folder, f"runs {Probe.loss_kind} {settings.seed}")
+    store = Store(settings.cache_folder, f"runs {LOSS_KINDS[settings.model]} {settings.seed}")
     prefix = hashlib.sha256(content.encode()).digest()
 
     def work(numbers: Sequence[int]) -> list[dict]:
         key = prefix + str(numbers[0]).encode()
         if not (stored := dict(store.read([key]))):
             seed = [settings.seed, numbers[0], int.from_bytes(prefix[:4])]
-            stored = {key: json.dumps(subset_runs(evidence, seed)).encode()}
+            stored = {key: json.dumps(subset_runs(evidence, settings, seed)).encode()}
             store.write(stored)
         return [{"subset": numbers[0]} | run for run in json.loads(stored[key])]
 
     found = []
+    # PyTorch fills the cores itself, and draws from one global generator.
+    workers = settings.workers if settings.model == "probe" else 1
     with progress.task("Planting noise", subsets) as advance:
-        for runs in map_batches(work, range(subsets), 1, settings.workers):
+        for runs in map_batches(work, range(subsets), 1, workers):
             found += runs
             advance(1)
     return found

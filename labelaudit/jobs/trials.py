@@ -1,32 +1,52 @@
 """The varied runs on which an estimator is fitted."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from labelaudit.core.progress import SILENT
+from labelaudit.core.settings import Settings
 from labelaudit.data.noise import plant_lookalike_noise, plant_noise
 from labelaudit.features import Evidence
-from labelaudit.models.probe import Probe
-from labelaudit.rate.histogram import Binning
-
-RUNS_PER_SUBSET = 8
-_NOISE = {"none": 0.12, "symmetric": 0.38, "asymmetric": 0.22, "lookalike": 0.18, "one-way": 0.1}
-_SMALLEST, _LARGEST = 150, 8_000
+from labelaudit.models import build_model
+from labelaudit.rate.histogram import BINNINGS
 
 
-def subset_runs(evidence: Evidence, seed: Sequence[int]) -> list[dict[str, Any]]:
+@dataclass(frozen=True)
+class Design:
+    """A probe's runs share one head, whereas each run of the network trains afresh."""
+
+    runs_per_subset: int
+    sizes: tuple[int, int]
+    noise: dict[str, float]
+
+
+DESIGNS = {
+    "probe": Design(
+        8,
+        (150, 8_000),
+        {"none": 0.12, "symmetric": 0.38, "asymmetric": 0.22, "lookalike": 0.18, "one-way": 0.1},
+    ),
+    "network": Design(1, (500, 2_000), {"none": 0.12, "symmetric": 0.58, "asymmetric": 0.3}),
+}
+
+
+def subset_runs(
+    evidence: Evidence, settings: Settings, seed: Sequence[int]
+) -> list[dict[str, Any]]:
     """Draws a size, classes, their balance and an encoder, then plants several kinds of noise."""
-    rng = np.random.default_rng(seed)
-    evidence = _vary_encoder(evidence.subset(_draw_rows(evidence.samples["label"], rng)), rng)
+    rng, design = np.random.default_rng(seed), DESIGNS[settings.model]
+    drawn = _draw_rows(evidence.samples["label"], design.sizes, rng)
+    evidence = _vary_encoder(evidence.subset(drawn), rng)
     truth, classes = pd.factorize(evidence.samples["label"])
     if len(classes) < 2:
         return []
-    model, likeness = Probe(evidence, seed[0]), pixel_likeness(evidence, truth)
+    model, likeness = build_model(evidence, settings, SILENT), pixel_likeness(evidence, truth)
     runs = []
-    for kind in rng.choice(list(_NOISE), RUNS_PER_SUBSET, p=list(_NOISE.values())):
+    for kind in rng.choice([*design.noise], design.runs_per_subset, p=[*design.noise.values()]):
         labels = _plant(truth, kind, 0.45 * rng.random() ** 1.3, likeness, rng)
         if len(np.unique(labels)) < 2:
             continue
@@ -40,7 +60,7 @@ def subset_runs(evidence: Evidence, seed: Sequence[int]) -> list[dict[str, Any]]
                 "samples": evidence.samples["cluster"][rows].nunique(),
                 "classes": len(classes),
                 "recognised": bool(judgement.assessed.mean() > 0.8),
-                "counts": Binning().counts(judgement.loss[rows]).tolist(),
+                "counts": BINNINGS[settings.model].counts(judgement.rate_loss[rows]).tolist(),
             }
         )
     return runs
@@ -57,7 +77,7 @@ def pixel_likeness(evidence: Evidence, labels: np.ndarray) -> np.ndarray:
     return values @ np.linalg.solve(covariance + ridge, values.T @ np.eye(labels.max() + 1)[labels])
 
 
-def _draw_rows(labels: pd.Series, rng: np.random.Generator) -> np.ndarray:
+def _draw_rows(labels: pd.Series, sizes: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
     codes, classes = pd.factorize(labels)
     weights = np.ones(len(classes))
     if rng.random() < 0.5:
@@ -66,8 +86,8 @@ def _draw_rows(labels: pd.Series, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.35:
         weights *= np.exp(rng.uniform(np.log(0.1), 0, len(classes)))
     rows = np.flatnonzero(rng.random(len(codes)) < (weights / weights.max())[codes])
-    smallest = max(_SMALLEST, 30 * int(np.count_nonzero(weights)))
-    size = round(np.exp(rng.uniform(np.log(smallest), np.log(max(smallest, _LARGEST)))))
+    smallest = max(sizes[0], 30 * int(np.count_nonzero(weights)))
+    size = round(np.exp(rng.uniform(np.log(smallest), np.log(max(smallest, sizes[1])))))
     return np.sort(rng.permutation(rows)[:size])
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -11,6 +12,8 @@ class Judgement:
     """One entry a sample, in the order of the evidence."""
 
     loss: np.ndarray
+    # The losses that the estimator reads: the same, unless it was fitted on a cheaper network.
+    rate_loss: np.ndarray
     p_wrong: np.ndarray
     suggested: np.ndarray
     # Whether the model can recognise the sample's class at all.
@@ -20,10 +23,14 @@ class Judgement:
 
 
 class Model(Protocol):
-    # Names the loss. An estimator holds only for the kind that it was fitted on.
-    loss_kind: str
-    # The part of the estimated rate to call suspect.
-    cut_share: float
-
     def judge(self, labels: np.ndarray) -> Judgement:
         """`labels` has one for each sample of the evidence that the model was built on."""
+
+    def cut(self, rate: float, rows: int) -> int:
+        """How many of the worst rows to call suspect at this noise rate."""
+
+
+def number_classes(labels: np.ndarray, training: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By first appearance, so that names do not matter. Other splits' own classes get -1."""
+    classes = pd.unique(labels[training])
+    return classes, pd.Index(classes).get_indexer(pd.Index(labels))

@@ -7,14 +7,28 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Binning:
-    """Equal bins from 0 to `top`; the last takes any overflow."""
+    """Equal bins from 0 to `top`, the last taking any overflow.
+
+    Without a top they are Li and Tarroni's: from the lowest loss to the highest, less the top
+    thousandth of the samples.
+    """
 
     bins: int = 1000
-    top: float = 10.0
+    top: float | None = 10.0
 
     def counts(self, losses: np.ndarray) -> np.ndarray:
-        return np.histogram(losses.clip(0, self.top), self.bins, (0, self.top))[0]
+        if self.top:
+            return np.histogram(losses.clip(0, self.top), self.bins, (0, self.top))[0]
+        kept = np.sort(losses - losses.min())[: max(1, len(losses) * 999 // 1000)]
+        return np.histogram(kept, self.bins, (0, kept[-1] or 1))[0]
 
     def p_wrong(self) -> np.ndarray:
-        """At each bin's lower edge, since most losses of the first bin are all but zero."""
-        return -np.expm1(-np.linspace(0, self.top, self.bins, endpoint=False))
+        """At each bin's lower edge, since most losses of the first bin are all but zero.
+
+        Bins without a top have no such meaning, and their position stands in for it.
+        """
+        position = np.linspace(0, 1, self.bins, endpoint=False)
+        return -np.expm1(-self.top * position) if self.top else position
+
+
+BINNINGS = {"probe": Binning(), "network": Binning(top=None)}

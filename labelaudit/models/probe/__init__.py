@@ -5,7 +5,7 @@ import pandas as pd
 
 from labelaudit.features import Evidence
 from labelaudit.models.assessment import recognised_classes, within_minority_limits
-from labelaudit.models.judgement import Judgement
+from labelaudit.models.judgement import Judgement, number_classes
 from labelaudit.models.probe.head import Head
 from labelaudit.models.probe.noise_layer import NoiseLayer, adapt_noise_layer, fit_noise_layer
 
@@ -13,9 +13,6 @@ _CHUNK_CELLS = 2**22
 
 
 class Probe:
-    loss_kind = "probe-posterior-1"
-    cut_share = 1.0
-
     def __init__(self, evidence: Evidence, seed: int) -> None:
         samples = evidence.samples
         self._training = samples["training"].to_numpy()
@@ -26,10 +23,11 @@ class Probe:
             evidence.features, vectors, evidence.blocks, self._units, self._training, seed
         )
 
+    def cut(self, rate: float, rows: int) -> int:
+        return round(rate * rows)
+
     def judge(self, labels: np.ndarray) -> Judgement:
-        # Numbered by first appearance, so that names do not matter. Other splits' classes get -1.
-        classes = pd.unique(labels[self._training])
-        codes = pd.Index(classes).get_indexer(pd.Index(labels))
+        classes, codes = number_classes(labels, self._training)
         scores = self.head.scores(codes, len(classes))
         loss, suggested = np.zeros(len(codes)), codes.copy()
         doubted = np.zeros(len(codes), bool)
@@ -51,6 +49,7 @@ class Probe:
         p_wrong = -np.expm1(-loss)
         return Judgement(
             loss=loss,
+            rate_loss=loss,
             p_wrong=p_wrong,
             suggested=np.where(codes >= 0, classes[suggested], labels),
             assessed=recognised[codes] & (codes >= 0),

@@ -1,0 +1,85 @@
+"""Li and Tarroni's model: a network trained on the user's images from random weights."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from labelaudit.core.progress import Progress
+from labelaudit.core.settings import Settings
+from labelaudit.features import Evidence
+from labelaudit.models.assessment import within_minority_limits
+from labelaudit.models.judgement import Judgement, number_classes
+from labelaudit.models.probe import Probe
+from labelaudit.training.loop import Trainer
+from labelaudit.training.methods.paper_a import robust_stage
+from labelaudit.training.noise import forget_rate_for, forgotten
+from labelaudit.training.pictures import load_pictures
+from labelaudit.training.plan import RECIPES, Plan
+from labelaudit.training.scoring import suspicion
+
+# Its estimator holds for this plan alone.
+_AFFORDABLE = Plan(epochs=50, batch=32, shifts=False)
+
+
+class Network:
+    def __init__(self, evidence: Evidence, settings: Settings, progress: Progress) -> None:
+        assert evidence.sketches is not None
+        self._samples, self._device = evidence.samples, evidence.device
+        self._settings, self._progress = settings, progress
+        self._sketches = evidence.sketches[self._samples["vector"][self._samples["training"]]]
+        plan = _AFFORDABLE.fitted_to(self._sketches)
+        sources = self._samples["source"].tolist()
+        self._pictures = load_pictures(sources, plan.side, plan.volumes, settings.workers, progress)
+        # The network has seen every label, so it cannot say itself which classes it recognises.
+        self._witness = Probe(evidence, settings.seed)
+
+    def cut(self, rate: float, rows: int) -> int:
+        return forgotten(rows, forget_rate_for(rate))
+
+    def judge(self, labels: np.ndarray) -> Judgement:
+        training = self._samples["training"].to_numpy()
+        classes, codes = number_classes(labels, training)
+        plans = [_AFFORDABLE]
+        if self._settings.recipe:
+            plans.insert(0, RECIPES[self._settings.recipe])
+            self._progress.note("The rate comes from a second run, with the affordable network.")
+        trainers = [self._trainer(plan, codes, len(classes)) for plan in plans]
+        rows, others = np.flatnonzero(training), np.flatnonzero(~training & (codes >= 0))
+        if self._settings.recipe:
+            trainers[0].announce(rows, plans[0].scaled(110))
+        runs = [_score(trainer, rows, others) for trainer in trainers]
+        for trainer in trainers:
+            trainer.finish()
+        loss, logits = runs[0]
+        doubted = ~training
+        doubted[rows] = within_minority_limits(
+            logits[rows], logits[rows].argmax(1), codes[rows], loss[rows]
+        )
+        return replace(
+            self._witness.judge(labels),
+            loss=loss,
+            rate_loss=runs[-1][0],
+            p_wrong=np.full(len(loss), np.nan),
+            suggested=classes[logits.argmax(axis=1)],
+            doubted=doubted,
+        )
+
+    def _trainer(self, plan: Plan, codes: np.ndarray, classes: int) -> Trainer:
+        plan, settings = plan.fitted_to(self._sketches), self._settings
+        return Trainer(
+            self._pictures,
+            codes,
+            classes,
+            plan,
+            self._device,
+            settings.seed,
+            settings.cache_folder,
+            self._progress,
+        )
+
+
+def _score(trainer: Trainer, rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Phase 2's scores, and phase 1's logits."""
+    network = trainer.run(robust_stage(trainer, "pre-training"), trainer.new_network(), rows)
+    logits = trainer.logits(network, np.arange(len(trainer.labels))).numpy()
+    return suspicion(trainer, network, rows, others), logits

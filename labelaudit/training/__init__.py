@@ -1,0 +1,1 @@
+"""One training loop, the architectures, and one small file a robust method."""

@@ -1,0 +1,79 @@
+"""Networks for 2D and 3D. Each takes channels-first pixels from 0 to 1."""
+
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from labelaudit.core.errors import InputError
+from labelaudit.training.plan import OWN_ARCHITECTURES, Plan
+
+
+def build_network(plan: Plan, classes: int, cache: Path | None = None) -> nn.Module:
+    """A timm model starts from pretrained weights, fetched into `cache`, unless that is None."""
+    if plan.architecture in OWN_ARCHITECTURES:
+        build = _compact if plan.architecture == "compact" else _resnet18
+        return build(3 if plan.volumes else 2, classes)
+    if plan.volumes:
+        raise InputError(f"--architecture {plan.architecture} is 2D. Use compact or resnet18.")
+    return _Timm(plan, classes, cache)
+
+
+def _conv(
+    dims: int, inputs: int, outputs: int, size: int = 3, stride: int | tuple = 1
+) -> nn.Module:
+    conv, norm = (nn.Conv2d, nn.BatchNorm2d) if dims == 2 else (nn.Conv3d, nn.BatchNorm3d)
+    return nn.Sequential(conv(inputs, outputs, size, stride, size // 2, bias=False), norm(outputs))
+
+
+def _pooled_linear(dims: int, grid: int, width: int, classes: int) -> list[nn.Module]:
+    pool = nn.AdaptiveAvgPool2d(grid) if dims == 2 else nn.AdaptiveAvgPool3d(grid)
+    return [pool, nn.Flatten(), nn.Linear(width * grid**dims, classes)]
+
+
+def _compact(dims: int, classes: int) -> nn.Module:
+    """Three strided convolutions and a plain one: about a five-hundredth of ResNet-18's work."""
+    widths = (3 if dims == 2 else 1, 16, 32, 32, 64)
+    layers: list[nn.Module] = []
+    for inputs, outputs, stride in zip(widths, widths[1:], (2, 2, 1, 2), strict=False):
+        layers += [_conv(dims, inputs, outputs, stride=stride), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers, *_pooled_linear(dims, 2, widths[-1], classes))
+
+
+def _resnet18(dims: int, classes: int) -> nn.Module:
+    """As in Li and Tarroni's release: a light stem in 2D, and the usual one in 3D."""
+    layers: list[nn.Module] = [_conv(2, 3, 64), nn.ReLU()]
+    if dims == 3:
+        layers = [_conv(3, 1, 64, 7, (2, 2, 1)), nn.ReLU(), nn.MaxPool3d(3, 2, 1)]
+    for inputs, outputs in ((64, 64), (64, 128), (128, 256), (256, 512)):
+        layers += [_Block(dims, inputs, outputs), _Block(dims, outputs, outputs)]
+    return nn.Sequential(*layers, *_pooled_linear(dims, 1, 512, classes))
+
+
+class _Block(nn.Module):
+    def __init__(self, dims: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        stride = outputs // inputs
+        self.body = nn.Sequential(
+            _conv(dims, inputs, outputs, stride=stride), nn.ReLU(), _conv(dims, outputs, outputs)
+        )
+        self.shortcut = _conv(dims, inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return (self.body(x) + self.shortcut(x)).relu()
+
+
+class _Timm(nn.Module):
+    def __init__(self, plan: Plan, classes: int, cache: Path | None) -> None:
+        from labelaudit.features.network import create_timm_model
+
+        super().__init__()
+        self.body = create_timm_model(plan.architecture, plan.side, cache)
+        self.body.reset_classifier(classes)
+        config = self.body.pretrained_cfg
+        self.mean, self.spread = (
+            nn.Buffer(torch.tensor(config[k])[:, None, None]) for k in ("mean", "std")
+        )
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.body((x - self.mean) / self.spread)

@@ -1,0 +1,51 @@
+"""The state after each epoch, from which an interrupted run goes on."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from labelaudit.core.files import make_folder, replacing
+
+Tensors = dict[str, torch.Tensor]
+
+
+def save(path: Path, parts: Mapping[str, Tensors], curve: list[dict[str, Any]]) -> None:
+    flat = {
+        f"{part}/{name}": tensor.detach().cpu().contiguous()
+        for part, tensors in parts.items()
+        for name, tensor in tensors.items()
+    }
+    make_folder(path.parent, 0o700)
+    with replacing(path) as scratch:
+        save_file(flat, scratch, {"curve": json.dumps(curve)})
+
+
+def load(path: Path) -> tuple[dict[str, Tensors], list[dict[str, Any]]]:
+    """A missing or damaged checkpoint is an empty one."""
+    parts: dict[str, Tensors] = {}
+    try:
+        with safe_open(path, "pt") as file:
+            for key in file.keys():  # noqa: SIM118
+                part, name = key.split("/", 1)
+                parts.setdefault(part, {})[name] = file.get_tensor(key).clone()
+            return parts, json.loads(file.metadata()["curve"])
+    except (OSError, SafetensorError):
+        return {}, []
+
+
+def optimiser_tensors(optimiser: torch.optim.Optimizer) -> Tensors:
+    state = optimiser.state_dict()["state"]
+    return {f"{n}/{name}": value for n in state for name, value in state[n].items()}
+
+
+def restore_optimiser(optimiser: torch.optim.Optimizer, tensors: Tensors) -> None:
+    state: dict[int, Tensors] = {}
+    for key, value in tensors.items():
+        number, name = key.split("/")
+        state.setdefault(int(number), {})[name] = value
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": state})

@@ -1,0 +1,189 @@
+"""The one training loop."""
+
+import copy
+import hashlib
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from labelaudit.core.progress import Progress
+from labelaudit.training import checkpoints
+from labelaudit.training.architectures import build_network
+from labelaudit.training.plan import Plan
+from labelaudit.training.stage import Batch, Stage, cross_entropy
+
+_SHIFT = 1 / 14  # Of the side.
+
+
+@dataclass
+class Trainer:
+    """Trains on any rows of `pictures` and `labels`. `curve` gains an entry each epoch."""
+
+    pictures: np.ndarray
+    labels: np.ndarray
+    classes: int
+    plan: Plan
+    device: str
+    seed: int
+    cache: Path
+    progress: Progress
+    validation: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    curve: list[dict[str, Any]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        # Names each checkpoint after the data, the settings and every stage before it.
+        self._history = hashlib.sha256(self.pictures.data)
+        self._history.update(repr((self.plan, self.device, self.seed, self.classes)).encode())
+        self._history.update(self.labels.tobytes() + self.validation.tobytes())
+        self._checkpoints: list[Path] = []
+
+    def new_network(self, number: int = 0) -> nn.Module:
+        with _seeded(self.seed, number):
+            network = build_network(self.plan, self.classes, self.cache)
+        layout = torch.channels_last_3d if self.plan.volumes else torch.channels_last
+        return network.to(self.device, memory_format=layout)  # type: ignore[call-overload]
+
+    def run(self, stage: Stage, network: nn.Module, rows: np.ndarray) -> nn.Module:
+        """Trains `network` in place."""
+        self._history.update(stage.name.encode() + rows.tobytes())
+        file = self.cache / "checkpoints" / f"{self._history.hexdigest()[:32]}.safetensors"
+        self._checkpoints.append(file)
+        optimiser = stage.optimiser(network.parameters())
+        saved, curve = checkpoints.load(file)
+        if curve:
+            self.progress.note(f"{stage.name}: going on after epoch {len(curve)}.")
+            network.load_state_dict(saved["network"])
+            checkpoints.restore_optimiser(optimiser, saved.get("optimiser", {}))
+            for name, tensor in stage.memory.items():
+                tensor.copy_(saved["memory"][name])
+        best = saved.get("best", {})
+        with self.progress.task(f"Training: {stage.name}", stage.epochs) as advance:
+            advance(len(curve))
+            while len(curve) < stage.epochs and _epochs_since_best(curve) < (
+                stage.patience or np.inf
+            ):
+                with _seeded(self.seed, len(self._checkpoints), len(curve)):
+                    loss = self._epoch(stage, network, optimiser, rows, len(curve))
+                stage.after_epoch(network)
+                curve.append({"stage": stage.name, "loss": loss} | self._validate(network))
+                if stage.patience and not _epochs_since_best(curve):
+                    best = copy.deepcopy(network.state_dict())
+                state = {"network": network.state_dict(), "memory": stage.memory, "best": best}
+                checkpoints.save(
+                    file, state | {"optimiser": checkpoints.optimiser_tensors(optimiser)}, curve
+                )
+                advance(1)
+        if best:
+            network.load_state_dict(best)
+        self.curve += curve
+        return network
+
+    def finish(self) -> None:
+        """Deletes the checkpoints, once their results are safe."""
+        for file in self._checkpoints:
+            file.unlink(missing_ok=True)
+
+    def logits(self, network: nn.Module, rows: np.ndarray) -> Tensor:
+        return infer(network, self.pictures, rows, self.device, self.plan.batch)
+
+    def announce(self, rows: np.ndarray, epochs: int) -> None:
+        """Says how long that many epochs will take, from a step of a throwaway network."""
+        network, part = self.new_network(), rows[: self.plan.batch]
+        for _ in range(2):
+            start = time.perf_counter()
+            with _autocast(self.device):
+                loss = cross_entropy(network, self._batch(part, 0, 0))
+            loss.backward()
+            loss.item()
+        minutes = (time.perf_counter() - start) * len(rows) / len(part) * epochs / 60
+        self.progress.note(
+            f"Expect about {minutes:,.0f} minutes for {epochs} epochs on {self.device}."
+        )
+
+    def _epoch(
+        self,
+        stage: Stage,
+        network: nn.Module,
+        optimiser: torch.optim.Optimizer,
+        rows: np.ndarray,
+        epoch: int,
+    ) -> float:
+        network.train()
+        optimiser.param_groups[0]["lr"] = stage.learning_rate(epoch)
+        stage.before_epoch(optimiser, epoch)
+        total = torch.zeros((), device=self.device)
+        # Even batches: batch norm cannot take a last one of a single sample.
+        count = -(-len(rows) // (stage.batch or self.plan.batch))
+        for number, part in enumerate(
+            np.array_split(rows[torch.randperm(len(rows)).numpy()], count)
+        ):
+            with _autocast(self.device):
+                loss = stage.loss(network, self._batch(part, epoch, number))
+            optimiser.zero_grad()
+            loss.backward()
+            stage.before_step(network)
+            optimiser.step()
+            total += loss.detach()
+        return total.item() / count
+
+    def _batch(self, rows: np.ndarray, epoch: int, number: int) -> Batch:
+        images = _as_input(self.pictures[rows], self.device)
+        labels, indices = (
+            torch.as_tensor(v, device=self.device) for v in (self.labels[rows], rows)
+        )
+        return Batch(
+            _shifted(images) if self.plan.shifts else images, labels, indices, epoch, number
+        )
+
+    def _validate(self, network: nn.Module) -> dict[str, float]:
+        if not len(self.validation):
+            return {}
+        predicted = self.logits(network, self.validation).argmax(1).numpy()
+        return {"validation_accuracy": float((predicted == self.labels[self.validation]).mean())}
+
+
+def infer(
+    network: nn.Module, pictures: np.ndarray, rows: np.ndarray, device: str, batch: int
+) -> Tensor:
+    network.eval()
+    parts = np.array_split(rows, -(-len(rows) // batch))
+    with torch.no_grad(), _autocast(device):
+        return torch.cat([network(_as_input(pictures[p], device)).float().cpu() for p in parts])
+
+
+def _as_input(pictures: np.ndarray, device: str) -> Tensor:
+    return torch.from_numpy(pictures).to(device).movedim(-1, 1) / 255
+
+
+def _shifted(images: Tensor) -> Tensor:
+    """By a few pixels. There are no flips, since left and right can carry the label."""
+    offsets = (torch.rand(images.ndim - 2) * 2 - 1) * _SHIFT * images.shape[-1]
+    return functional.pad(images, [sign * round(o) for o in offsets.tolist() for sign in (1, -1)])
+
+
+def _autocast(device: str) -> torch.autocast:
+    pays = device.startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast("cuda" if pays else "cpu", torch.bfloat16, enabled=pays)
+
+
+@contextmanager
+def _seeded(*entropy: int) -> Iterator[None]:
+    """Seeded by position, so that a resumed run draws what an unbroken one would."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(
+            int(np.random.SeedSequence(entropy).generate_state(1)[0])
+        )
+        yield
+
+
+def _epochs_since_best(curve: list[dict[str, Any]]) -> int:
+    scores = [entry.get("validation_accuracy", epoch) for epoch, entry in enumerate(curve)]
+    return len(scores) - 1 - int(np.argmax(scores)) if scores else 0

@@ -1,0 +1,37 @@
+"""Li and Tarroni's three phases: pre-train, score, and retrain without the worst rows."""
+
+import copy
+
+import numpy as np
+from torch import Tensor, nn
+
+from labelaudit.training.loop import Trainer
+from labelaudit.training.noise import Noise, forget_rate_for
+from labelaudit.training.robust_loss import penalty_weight, sparse_gce
+from labelaudit.training.scoring import suspicion
+from labelaudit.training.stage import Batch, Stage, sgd, steps
+
+
+def robust_loss(logits: Tensor, labels: Tensor, epoch: float) -> Tensor:
+    if logits.shape[1] == 2:  # Their release turns both off for two classes.
+        return sparse_gce(logits, labels, q=0.7, weight=0, temperature=1)
+    return sparse_gce(logits, labels, q=0.7, weight=penalty_weight(epoch))
+
+
+def robust_stage(trainer: Trainer, name: str) -> Stage:
+    plan = trainer.plan
+
+    def loss(network: nn.Module, batch: Batch) -> Tensor:
+        return robust_loss(network(batch.images), batch.labels, batch.epoch * 200 / plan.epochs)
+
+    schedule = steps(plan.sgd_rate, *map(plan.scaled, (25, 50, 75)))
+    return Stage(name, plan.scaled(90), sgd(1e-4), schedule, loss)
+
+
+def train(trainer: Trainer, rows: np.ndarray, noise: Noise) -> nn.Module:
+    network = trainer.run(robust_stage(trainer, "pre-training"), trainer.new_network(), rows)
+    scores = suspicion(trainer, copy.deepcopy(network), rows)
+    forget_rate = forget_rate_for(noise.rate) if noise.forget_rate is None else noise.forget_rate
+    return trainer.run(
+        robust_stage(trainer, "retraining"), network, noise.keep(rows, scores, forget_rate)
+    )

@@ -1,0 +1,38 @@
+"""Importance reweighting, with a transition matrix read off anchor samples."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from labelaudit.training.loop import Trainer
+from labelaudit.training.noise import Noise
+from labelaudit.training.stage import Batch, Stage, sgd, steps
+
+
+def transition_matrix(probabilities: Tensor) -> Tensor:
+    """A class's anchor lies just below the 97th percentile, since the very top is overconfident."""
+    limit = probabilities.quantile(0.97, dim=0, interpolation="higher")
+    below = probabilities < limit
+    return probabilities[torch.where(below | ~below.any(0), probabilities, -1).argmax(0)]
+
+
+def reweighted_loss(logits: Tensor, labels: Tensor, transition: Tensor) -> Tensor:
+    clean = logits.detach().float().softmax(1)
+    weights = (clean / (clean @ transition).clamp(min=1e-12)).gather(1, labels[:, None])[:, 0]
+    return (weights * functional.cross_entropy(logits, labels, reduction="none")).mean()
+
+
+def train(trainer: Trainer, rows: np.ndarray, noise: Noise) -> nn.Module:
+    plan, epochs = trainer.plan, trainer.plan.scaled(20)
+    first = Stage(
+        "finding anchors", epochs, sgd(1e-4, momentum=0), steps(plan.sgd_rate), patience=epochs
+    )
+    network = trainer.run(first, trainer.new_network(), rows)
+    transition = transition_matrix(trainer.logits(network, rows).softmax(1)).to(trainer.device)
+
+    def loss(network: nn.Module, batch: Batch) -> Tensor:
+        return reweighted_loss(network(batch.images), batch.labels, transition)
+
+    schedule = steps(plan.sgd_rate, *map(plan.scaled, (40, 80)))
+    return trainer.run(Stage("reweighting", plan.epochs, sgd(1e-4), schedule, loss), network, rows)

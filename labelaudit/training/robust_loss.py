@@ -1,0 +1,16 @@
+"""Generalised cross-entropy on a tempered softmax, with an Lp penalty that keeps it sharp."""
+
+from torch import Tensor
+from torch.nn import functional
+
+
+def sparse_gce(
+    logits: Tensor, labels: Tensor, *, q: float, weight: float, temperature: float = 0.5
+) -> Tensor:
+    shares = (functional.normalize(logits.float(), dim=1) / temperature).softmax(1).clamp(1e-7, 1)
+    gce = (1 - shares.gather(1, labels[:, None])[:, 0] ** q) / q
+    return (gce + weight * (shares**0.1).sum(1)).mean()
+
+
+def penalty_weight(epoch: float) -> float:
+    return 1.2 * 1.03**epoch
