@@ -84,7 +84,7 @@ def cached_peer(features, features_hash, labels, wrong, strength):
 def score_dataset(path):
     evidence = training_evidence(path)
     model, estimator = Probe(evidence, seed=0), estimator_without(path.stem)
-    features = model.head.standardised(np.arange(len(evidence.samples)))
+    features = model.head.kernel.standardised(evidence.features[evidence.samples["vector"]])
     features_hash = hashlib.sha256(evidence.features).hexdigest()
     sets = list(label_sets(path, evidence))
     records, strengths = [], {}

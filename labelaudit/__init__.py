@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from labelaudit.jobs.demo import demo as demo
     from labelaudit.jobs.fit_estimator import fit_estimator as fit_estimator
     from labelaudit.jobs.gate import gate as gate
+    from labelaudit.jobs.predict import predict as predict
+    from labelaudit.jobs.retrain import retrain as retrain
     from labelaudit.jobs.scan import estimate_rate as estimate_rate
     from labelaudit.jobs.scan import scan as scan
 
@@ -36,6 +38,8 @@ _EXPORTS = {
     "jobs.demo": ("demo",),
     "jobs.fit_estimator": ("fit_estimator",),
     "jobs.gate": ("gate",),
+    "jobs.predict": ("predict",),
+    "jobs.retrain": ("retrain",),
     "jobs.scan": ("estimate_rate", "scan"),
 }
 __all__ = [name for names in _EXPORTS.values() for name in names]

@@ -164,7 +164,7 @@ def _forgotten(training: pd.DataFrame, forget_rate: float) -> pd.DataFrame:
     assessed = training[training["assessed"]]
     if assessed["label"].nunique() < 2:
         return pd.concat(_worst(rows, forget_rate) for _, rows in training.groupby("label"))
-    return _worst(assessed, forget_rate * len(training) / len(assessed))
+    return _worst(assessed, forget_rate)
 
 
 def _reason_for_doubt(training: pd.DataFrame, rate: Rate) -> str | None:

@@ -86,7 +86,7 @@ def test_a_decision_lapses_when_the_label_changes_and_holds_for_one_column(manif
         ("zero/0.png,delete,", "not one of"),
         ("zero/0.png,relabel,", "no new_label"),
         ("zero/0.png,relabel,tow", "none of the classes"),
-        ("zero/0.png,keep,\nzero/0.png,drop,", "two different"),
+        ("zero/0.png,keep,\nzero/0.png,drop,", "contradicts"),
     ],
 )
 def test_slips_are_refused(cli, manifest, rows, cause):

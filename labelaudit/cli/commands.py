@@ -12,7 +12,7 @@ from labelaudit.cli import render
 from labelaudit.cli.options import AUDIT, MANIFEST, RUN, DatasetPath, Overwrite, with_settings
 from labelaudit.cli.terminal import Bars, say
 from labelaudit.core.rules import Rules
-from labelaudit.core.settings import NoiseKind, Settings
+from labelaudit.core.settings import METHODS, NoiseKind, Settings
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 cache = typer.Typer(no_args_is_help=True)
@@ -131,6 +131,53 @@ def gate(
     )
     render.gate(result)
     raise typer.Exit({"passed": 0, "failed": 1, "cannot tell": 3}[result.status])
+
+
+@app.command(epilog="Example: labelaudit retrain xrays -o model")
+@with_settings(AUDIT)
+def retrain(
+    dataset: DatasetPath,
+    settings: Settings,
+    method: Annotated[
+        list[str] | None, Option(help=f"Repeat it to compare: {', '.join(METHODS)}.")
+    ] = None,
+    architecture: Annotated[
+        str | None, Option(help="probe, compact, resnet18 or a timm name.")
+    ] = None,
+    epochs: Annotated[int | None, Option(min=1, help="A network's schedule, in all.")] = None,
+    output: Folder = Path("labelaudit-model"),
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a model that survives the wrong labels, and score it beside plain training."""
+    result = labelaudit.retrain(
+        dataset,
+        settings,
+        methods=method or (),
+        architecture=architecture,
+        epochs=epochs,
+        output=output,
+        overwrite=overwrite,
+        progress=Bars(),
+    )
+    render.retraining(result)
+
+
+@app.command(epilog="Example: labelaudit predict model xrays -o predicted.csv")
+@with_settings(("path_column", "root", "embeddings", "probs", "cache_dir", "device", "workers"))
+def predict(
+    model: Annotated[Path, Argument(help="The folder that retrain wrote.")],
+    data: Annotated[Path, Argument(help="An image, a folder, a manifest or an .npz.")],
+    settings: Settings,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Default: standard output.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Label new images with a retrained model, as CSV."""
+    result = labelaudit.predict(
+        model, data, settings, output=output, overwrite=overwrite, progress=Bars()
+    )
+    render.prediction(result, output)
 
 
 @app.command(epilog="Example: labelaudit corrupt xrays --rate 0.2")

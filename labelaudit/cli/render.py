@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from labelaudit.jobs.cache import CacheInfo
     from labelaudit.jobs.clean import Cleaning
     from labelaudit.jobs.gate import Gate
+    from labelaudit.jobs.predict import Prediction
+    from labelaudit.jobs.retrain import Retraining
     from labelaudit.jobs.scan import Scan
 
 _ROWS = 10
@@ -102,6 +104,35 @@ def gate(result: "Gate") -> None:
     for check in result.checks:
         say(f"{check.rule}: {check.status}. {check.message}", colours[check.status])
     say(f"Gate: {result.status}", f"bold {colours[result.status]}")
+
+
+def retraining(result: "Retraining") -> None:
+    rate(result.audit)
+    _skipped(result.audit)
+    test = result.metrics["test"]
+    say(f"Scored on {test['samples']:,} samples: {test['description']}.")
+    if related := test["related_to_training"]:
+        say(f"{related:,} of them share a patient or an image with the training rows.", "yellow")
+    show_table(
+        ("Method", "Accuracy", "Balanced accuracy", "F1", "AUC"),
+        (
+            (method, *("" if score is None else f"{score:.3f}" for score in scores))
+            for method, *scores in result.runs.to_numpy()
+        ),
+    )
+    say(
+        f"Wrote {result.files[0].parent}: the {result.runs['method'][0]} model, metrics and curves."
+    )
+
+
+def prediction(result: "Prediction", output: Path | None) -> None:
+    from labelaudit.outputs.tables import spreadsheet_csv
+
+    if output:
+        say(f"Labelled {len(result.probabilities):,} of {len(result.labels):,} samples in {output}")
+    else:
+        for line in spreadsheet_csv(result.labels).decode("utf-8-sig").split("\r\n")[:-1]:
+            say(line)
 
 
 def cache(info: "CacheInfo") -> None:

@@ -13,6 +13,10 @@ from labelaudit.core.errors import InputError, some
 PathLike = str | os.PathLike[str]
 ModelName = Literal["probe", "network"]
 RecipeName = Literal["paper-a", "paper-b"]
+METHODS = (
+    "cleaned", "plain", "paper-a", "flipping", "no-flipping", "o2u", "mixup", "co-teaching", "cdr",
+    "self-adaptive", "reweighting", "lnl-sr",
+)  # fmt: skip
 NoiseKind = Literal["symmetric", "asymmetric"]
 
 
@@ -41,6 +45,8 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        if isinstance(self.ignore_label, str):
+            object.__setattr__(self, "ignore_label", [self.ignore_label])
         require_fraction("--forget-rate", self.forget_rate)
         if sum(source is not None for source in (self.encoder, self.embeddings, self.probs)) > 1:
             raise InputError("Give only one of --encoder, --embeddings and --probs.")

@@ -1,15 +1,17 @@
 """Datasets as they lie on disk. Past this package, no code knows what format a sample had."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from labelaudit.core.errors import InputError
 from labelaudit.core.settings import PathLike, Settings
 from labelaudit.data.dataset import Dataset
-from labelaudit.data.layouts.folders import read_folders
+from labelaudit.data.layouts.folders import read_folders, read_images
 from labelaudit.data.layouts.manifest import read_manifest
 from labelaudit.data.layouts.medmnist import read_medmnist
+from labelaudit.data.manifests import TABLE_SUFFIXES
 
-__all__ = ["Dataset", "load_dataset"]
+__all__ = ["Dataset", "load_dataset", "load_unlabelled"]
 
 _MANIFEST_OPTIONS = ("path_column", "label_column", "group_column", "split_column", "root",
                      "blank_label", "ignore_label")  # fmt: skip
@@ -26,6 +28,16 @@ def load_dataset(location: PathLike, settings: Settings) -> Dataset:
         _refuse_options(path, settings, tuple({*_MANIFEST_OPTIONS} - {"label_column"}))
         return read_medmnist(path, settings.label_column)
     return read_manifest(path, settings)
+
+
+def load_unlabelled(location: PathLike, settings: Settings) -> Dataset:
+    """Samples to classify: labels are not needed, and a single image will do."""
+    path = Path(location).expanduser()
+    if path.suffix.lower() == ".npz" or not path.exists():
+        return load_dataset(path, settings)
+    if path.is_file() and path.suffix.lower() in TABLE_SUFFIXES:
+        return read_manifest(path, replace(settings, split_column=""), labelled=False)
+    return read_images(path)
 
 
 def _refuse_options(path: Path, settings: Settings, names: tuple[str, ...]) -> None:

@@ -7,11 +7,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from labelaudit.core.errors import InputError
 from labelaudit.data.manifests.labels import Labels, plain_labels
 from labelaudit.data.manifests.table import Table
 from labelaudit.data.manifests.text import TextTable
 from labelaudit.data.pixels import Source
 from labelaudit.data.splits import training_rows
+
+# Stands in for the label of a sample that is only to be classified.
+UNLABELLED = "?"
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,10 @@ class Dataset:
         path = self.path.resolve() if self.path.name in ("", "..") else self.path
         name = path.name if path.is_dir() else path.stem
         return path.with_name(f"{name}.{word}{suffix or self.table.suffix}")
+
+    def check_suffix(self, output: Path) -> None:
+        if (output.suffix.lower() in (".parquet", ".pq")) != (self.table.suffix == ".parquet"):
+            raise InputError(f"{output} would be written as {self.table.suffix}. Name it so.")
 
     def describe(self) -> str:
         labels, groups = self.samples["label"], set(self.samples["group"]) - {""}

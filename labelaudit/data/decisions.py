@@ -13,6 +13,9 @@ from labelaudit.data.manifests.columns import find_column
 from labelaudit.data.manifests.labels import spelling_key
 
 COLUMNS = ("id", "decision", "new_label", "label_column", "reviewed_label", "content_hash")
+# Ends the hash of an image that had an exact copy. Such a hash matches no other file, or a drop
+# would pass to the copy that was meant to stay.
+HAS_COPIES = "+copies"
 _WORDS = ("keep", "relabel", "drop")
 
 
@@ -41,11 +44,12 @@ def read_decisions(path: Path) -> pd.DataFrame:
     table = pd.DataFrame({name: cells[column] if column else "" for name, column in found.items()})
     table["decision"] = table["decision"].str.lower()
     table = table[table["decision"] != ""]
-    for id_, decision, new_label in table[list(COLUMNS[:3])].to_numpy():
+    # Rows are named by number, since these messages can reach a CI log.
+    for row, decision, new_label in table[["decision", "new_label"]].itertuples():
         if decision not in _WORDS:
-            raise InputError(f"{path}: {decision!r} for {id_!r} is not one of {some(_WORDS)}.")
+            raise InputError(f"{path}: {decision!r} in row {row + 1} is not one of {some(_WORDS)}.")
         if decision == "relabel" and not new_label:
-            raise InputError(f"{path}: {id_!r} is to be relabelled, but has no new_label.")
+            raise InputError(f"{path}: row {row + 1} says relabel, but has no new_label.")
     return table
 
 
@@ -57,7 +61,7 @@ def match_decisions(path: Path, dataset: Dataset, hashes: pd.Series) -> Decision
     finder = _Finder(dataset.samples["id"], hashes, table["id"])
     verdicts: dict[int, tuple[str, str]] = {}
     decisions = Decisions()
-    for id_, word, new_label, column, reviewed, content in table.to_numpy():
+    for number, id_, word, new_label, column, reviewed, content in table.itertuples():
         if column and dataset.labels.name not in (column, _unescaped(column)):
             decisions.lapsed[id_] = "made for another label column"
             continue
@@ -69,12 +73,15 @@ def match_decisions(path: Path, dataset: Dataset, hashes: pd.Series) -> Decision
         if not rows:
             decisions.lapsed[id_] = reason or "the label has changed"
         for row in rows:
-            if verdicts.setdefault(row, (word, new_label)) != (word, new_label):
-                raise InputError(f"{path} has two different decisions for {id_!r}. Keep one.")
+            verdict = ("keep", "") if new_label == labels[row] != "" else (word, new_label)
+            if verdicts.setdefault(row, verdict) != verdict:
+                raise InputError(
+                    f"{path}: row {number + 1} contradicts an earlier decision. Keep one."
+                )
     for row, (word, new_label) in verdicts.items():
         if word == "drop":
             decisions.dropped.add(row)
-        elif word == "keep" or new_label == labels[row]:
+        elif word == "keep":
             decisions.kept.add(row)
         else:
             decisions.relabelled[row] = new_label
@@ -95,7 +102,8 @@ class _Finder:
 
     def find(self, id_: str, content: str) -> tuple[list[int], str]:
         named = self._by_id.get(_path_key(id_)) or self._by_id.get(_path_key(_unescaped(id_)), [])
-        if rows := [row for row in named if not content or self._hashes[row] in (content, "")]:
+        digest = content.removesuffix(HAS_COPIES)
+        if rows := [row for row in named if not digest or self._hashes[row] in (digest, "")]:
             return rows, ""
         renamed = self._by_hash.get(content, []) if content else []
         if len(renamed) == 1:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from labelaudit.features.sketch import Sketches
 RESNET = "resnet18.tv_in1k"
 DINO = "vit_small_patch14_dinov2.lvd142m"
 DEFAULT_NETWORKS = (RESNET, DINO)
+_RESNET_WIDTHS = (1792, 7168)  # The quadrants of three stages, of basic or bottleneck blocks.
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Encoder:
     def blocks(self, widths: Sequence[int]) -> list[tuple[int, float]]:
         """The runs of feature columns, and the say that each has, from each backbone's width."""
         blocks = []
-        for backbone, width in zip(self.backbones, widths, strict=True):
-            stages = (1, 2, 4) if Path(backbone.name).name.startswith("resnet") else (1,)
+        for width in widths:
+            stages = (1, 2, 4) if width in _RESNET_WIDTHS else (1,)
             parts = (3, 1, 1) if self.volumes else stages
             share = 1 / len(parts) / len(widths)
             blocks += [(width * part // sum(parts), share) for part in parts]

@@ -11,6 +11,7 @@ from labelaudit.core.parallel import map_batches
 from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
 from labelaudit.data.pixels import Image, Source, read_image
+from labelaudit.data.roster import Roster
 from labelaudit.features.cache import Store, make_cache
 from labelaudit.features.encoders import RESNET, Backbone, Encoder, choose_encoder
 from labelaudit.features.runners import FEATURES_VERSION, choose_device, load_runner, precision
@@ -31,10 +32,10 @@ class _Step:
 
 @dataclass(frozen=True)
 class Extracted:
-    """`features` and `sketches` have a row for each of `digests`, the readable images."""
+    """`features` and `sketches` have a row for each readable image."""
 
     encoder: Encoder
-    digests: list[bytes]
+    rows_by_hash: dict[str, int]
     features: np.ndarray
     blocks: list[tuple[int, float]]
     sketches: Sketches
@@ -46,7 +47,7 @@ class Extractor:
         self._cache = settings.cache_folder
         self._requested = None if settings.encoder is None else str(settings.encoder)
         self.device = choose_device(settings.device)
-        self.unreadable: dict[bytes, str] = {}
+        self._unreadable: dict[bytes, str] = {}
         make_cache(self._cache)
         # Every default includes ResNet-18, so a lack of weights shows before any image is read.
         if settings.model == "probe":
@@ -69,12 +70,13 @@ class Extractor:
             return Encoder([], volumes=False)
         return choose_encoder(as_sketches(found), self._requested)
 
-    def extract(
-        self, sources: Mapping[bytes, Source], encoder: Encoder | None = None
-    ) -> Extracted | None:
-        """By default, the first images decide the encoder. None if no image is readable."""
-        if (encoder := encoder or self._choose(sources)) is None:
-            return None
+    def extract(self, roster: Roster, encoder: Encoder | None = None) -> Extracted:
+        """Of the roster's usable rows. Those that prove unreadable are skipped in it."""
+        # Training rows first, since the first images decide the encoder.
+        rows = roster.usable().sort_values("training", ascending=False, kind="stable")
+        digests = rows["hash"].map(bytes.fromhex)
+        sources = dict(zip(digests, rows["source"], strict=True))
+        encoder = encoder or self._choose(sources) or Encoder([], volumes=False)
         steps: dict[Store, Callable[[], _Step]] = {self._sketches: _sketching}
         for backbone in encoder.backbones:
             weights = fingerprint(backbone.name, self._cache)
@@ -82,20 +84,18 @@ class Extractor:
             store = Store(self._cache, f"{key} {FEATURES_VERSION}")
             steps[store] = partial(self._encoding, backbone, encoder.volumes)
         sketches, *parts = self._values(sources, steps, "Encoding images", encoder.volumes)
-        digests = [digest for digest in sources if digest not in self.unreadable]
-        if not digests:
-            return None
-        drawn = as_sketches(b"".join(sketches[digest] for digest in digests))
-        if not parts:
-            return Extracted(
-                encoder, digests, drawn.grey.reshape(len(drawn), -1), [(SIDE**2, 1)], drawn
-            )
-        blocks = encoder.blocks([len(part[digests[0]]) // 2 for part in parts])
-        rows = bytearray()
-        for digest in digests:  # Moved and not copied, so that memory holds the features once.
-            rows += b"".join(part.pop(digest) for part in parts)
-        features = np.frombuffer(rows, np.float16).reshape(len(digests), -1)
-        return Extracted(encoder, digests, features, blocks, drawn)
+        roster.skip_unreadable(digests.map(lambda digest: self._unreadable.get(digest, "")))
+        readable = [digest for digest in sources if digest not in self._unreadable]
+        drawn = as_sketches(b"".join(sketches[digest] for digest in readable))
+        features, blocks = drawn.grey.reshape(len(drawn), -1), [(SIDE**2, 1.0)]
+        if parts:
+            blocks = encoder.blocks([len(part[readable[0]]) // 2 for part in parts])
+            values = bytearray()
+            for digest in readable:  # Moved and not copied, so that memory holds them once.
+                values += b"".join(part.pop(digest) for part in parts)
+            features = np.frombuffer(values, np.float16).reshape(len(readable), -1)
+        rows_by_hash = {digest.hex(): row for row, digest in enumerate(readable)}
+        return Extracted(encoder, rows_by_hash, features, blocks, drawn)
 
     def _encoding(self, backbone: Backbone, volumes: bool) -> _Step:
         run = load_runner(backbone, self.device, self._cache, self._progress)
@@ -115,7 +115,7 @@ class Extractor:
         volumes: bool = True,
     ) -> list[dict[bytes, bytes]]:
         """Each store's value for every readable image. Each batch is stored as it finishes."""
-        digests = [digest for digest in sources if digest not in self.unreadable]
+        digests = [digest for digest in sources if digest not in self._unreadable]
         known = {store: dict(store.read(digests)) for store in steps}
         todo = [d for d in digests if any(d not in values for values in known.values())]
         needed = {
@@ -128,7 +128,7 @@ class Extractor:
                 try:
                     image = read_image(sources[digest])
                 except UnreadableError as error:
-                    self.unreadable[digest] = str(error)
+                    self._unreadable[digest] = str(error)
                     continue
                 for store, step in needed.items():
                     if digest not in known[store]:

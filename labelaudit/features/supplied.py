@@ -5,19 +5,33 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from labelaudit.core.errors import InputError, some
+from labelaudit.core.errors import InputError
+from labelaudit.core.settings import Settings
 from labelaudit.data import Dataset
 from labelaudit.data.manifests import read_table
 from labelaudit.data.manifests.columns import USUAL_NAMES, find_column
+from labelaudit.data.roster import Roster
 
 
-def read_vectors(path: Path, dataset: Dataset, *, probabilities: bool) -> np.ndarray:
+def identify_vectors(dataset: Dataset, roster: Roster, settings: Settings) -> np.ndarray:
+    """Reads them, and enters them in the roster in place of images."""
+    file = Path(settings.embeddings or settings.probs or "")
+    vectors = _read_vectors(file, dataset, probabilities=settings.probs is not None)
+    rows = pd.Series(np.fromiter(np.asarray(vectors), object, len(vectors)))[roster.samples.index]
+    roster.skip_unreadable(
+        rows.map(lambda row: "" if np.isfinite(row).all() else "no finite vector")
+    )
+    roster.identify(rows)
+    return vectors
+
+
+def _read_vectors(path: Path, dataset: Dataset, *, probabilities: bool) -> np.ndarray:
     """A row for each row of the dataset; all NaN where a table has none for its id."""
     vectors = _from_array(path) if path.suffix.lower() == ".npy" else _from_table(path, dataset)
     if vectors.ndim == 1 and probabilities:
         vectors = vectors[:, None]
     if vectors.ndim != 2 or not vectors.shape[1] or vectors.dtype.kind not in "biuf":
-        raise InputError(f"{path} must hold rows of numbers, not {vectors.dtype} {vectors.shape}.")
+        raise InputError(f"{path} must be rows of numbers, not {vectors.dtype} {vectors.shape}.")
     if len(vectors) != len(dataset.table.cells):
         raise InputError(
             f"{path} has {len(vectors):,} rows and {dataset.path} has {len(dataset.table.cells):,}. "
@@ -63,7 +77,5 @@ def _from_table(path: Path, dataset: Dataset) -> np.ndarray:
     by_id = pd.DataFrame(vectors, index=cells[id_column])
     by_id = by_id[~by_id.reset_index().duplicated().to_numpy()]
     if by_id.index.has_duplicates:
-        raise InputError(
-            f"{path} has several rows for {some(by_id.index[by_id.index.duplicated()])}."
-        )
+        raise InputError(f"{path} has several different rows for one id. Keep one of each.")
     return by_id.reindex(dataset.samples["id"].reindex(dataset.table.cells.index)).to_numpy()

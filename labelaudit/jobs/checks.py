@@ -4,8 +4,8 @@ from labelaudit.audit import Audit
 from labelaudit.core.errors import some
 from labelaudit.core.rules import Rules, option
 from labelaudit.outputs.baseline import Baseline
+from labelaudit.outputs.findings import class_rates, overlaps, wrongness
 from labelaudit.outputs.gate_formats import Check, Status
-from labelaudit.outputs.summary import class_rates, overlaps, wrongness
 
 _COUNTED = {
     "max_copies_across_splits": "sets of copies span splits",
@@ -17,7 +17,7 @@ _COUNTED = {
 
 def record(audit: Audit) -> Baseline:
     """What the audit measured, in the form in which later runs compare with it."""
-    found = overlaps(audit.samples)
+    found = overlaps(audit)
     measures: dict[str, float] = {
         "max_copies_across_splits": found["across_splits"],
         "max_patients_across_splits": found["patients_across_splits"],
@@ -64,10 +64,16 @@ def _status(value: float, limit: float) -> Status:
 
 
 def _count(audit: Audit, name: str, count: float, limit: float) -> Check:
-    rule, samples = option(name).removeprefix("--"), audit.samples
+    rule, samples = option(name).removeprefix("--"), audit.dataset.samples
+    if (
+        count <= limit
+        and audit.evidence.sketches is None
+        and ("copies" in name or "conflicts" in name)
+    ):
+        return Check(rule, "cannot tell", None, limit, "Near-copies can only be found in images.")
     if name.endswith("splits") and samples["split"].nunique() < 2:
         return Check(rule, "cannot tell", None, limit, "The dataset has no splits to compare.")
-    if "patients" in name and (samples["group"] == "").all():
+    if "patients" in name and (audit.samples["group"] == "").all():
         return Check(rule, "cannot tell", None, limit, "No patients are named; see --group-column.")
     message = f"{count:,} {_COUNTED[name]}; the limit is {limit:,}."
     return Check(rule, _status(count, limit), count, limit, message)

@@ -35,6 +35,7 @@ def clean(
     """Raises CannotTellError, and writes nothing, when there is no ground to change any row."""
     loaded = load_dataset(dataset, settings)
     cleaned = Path(output) if output else loaded.beside("cleaned")
+    loaded.check_suffix(cleaned)
     # With --relabel, the changed rows are also saved as they were.
     others = ["removed", *["relabelled"] * (relabel or settings.decisions is not None)]
     stem = cleaned.stem.removesuffix(".cleaned")

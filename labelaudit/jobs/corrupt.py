@@ -43,6 +43,7 @@ def corrupt(
     file = Path(output) if output else loaded.beside("noisy", ".npz" if is_archive else None)
     if file.suffix == ".npz" and not is_archive:
         raise InputError(f"Only an .npz can be written as one. Name a manifest instead of {file}.")
+    loaded.check_suffix(file)
     files = [file, file.parent / f"{file.stem}.truth.csv"]
     destination = Destination(files, [loaded], settings, overwrite)
     new_labels = _new_labels(loaded, rate, noise, settings.seed)

@@ -71,7 +71,9 @@ def fit_estimator(
 
 def _runs(evidence: Evidence, subsets: int, settings: Settings, progress: Progress) -> list[dict]:
     """Finished subsets are cached, so an interrupted fit goes on where it stopped."""
-    content = evidence.samples[["hash", "label", "unit"]].to_csv(index=False) + evidence.encoder
+    content = evidence.samples[["hash", "label", "unit"]].to_csv(index=False) + str(
+        evidence.encoder
+    )
     make_cache(settings.cache_folder)
     store = Store(settings.cache_folder, f"runs {LOSS_KINDS[settings.model]} {settings.seed}")
     prefix = hashlib.sha256(content.encode()).digest()

@@ -54,7 +54,7 @@ def subset_runs(
         rows = judgement.assessed if judgement.assessed.any() else ~judgement.assessed
         runs.append(
             {
-                "encoder": evidence.encoder,
+                "encoder": str(evidence.encoder),
                 "noise": str(kind),
                 "rate": float((labels != truth)[rows].mean()),
                 "samples": evidence.samples["cluster"][rows].nunique(),

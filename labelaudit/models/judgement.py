@@ -31,6 +31,6 @@ class Model(Protocol):
 
 
 def number_classes(labels: np.ndarray, training: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """By first appearance, so that names do not matter. Other splits' own classes get -1."""
+    """By first appearance in the training rows, so that names do not matter."""
     classes = pd.unique(labels[training])
     return classes, pd.Index(classes).get_indexer(pd.Index(labels))

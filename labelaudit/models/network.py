@@ -44,7 +44,7 @@ class Network:
             plans.insert(0, RECIPES[self._settings.recipe])
             self._progress.note("The rate comes from a second run, with the affordable network.")
         trainers = [self._trainer(plan, codes, len(classes)) for plan in plans]
-        rows, others = np.flatnonzero(training), np.flatnonzero(~training & (codes >= 0))
+        rows, others = np.flatnonzero(training), np.flatnonzero(~training)
         if self._settings.recipe:
             trainers[0].announce(rows, plans[0].scaled(110))
         runs = [_score(trainer, rows, others) for trainer in trainers]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from labelaudit import __version__
 from labelaudit.audit import Audit
+from labelaudit.outputs.findings import class_rates, overlaps
 
 FORMAT = 1
 _CONFUSIONS = 10
@@ -28,45 +29,12 @@ def summarise(audit: Audit) -> dict[str, Any]:
         "by_class": class_rates(training, audit.noise_rate.estimate),
         "by_split": _split_rates(audit),
         "confusions": _confusions(samples[samples["suspect"]]),
-        "duplicates": overlaps(samples),
+        "duplicates": overlaps(audit),
         "skipped": audit.skipped.to_dict("records"),
         "lapsed_decisions": [
             {"id": id_, "reason": reason} for id_, reason in audit.evidence.decisions.lapsed.items()
         ],
         "run": _run(audit),
-    }
-
-
-def wrongness(rows: pd.DataFrame, rate: float) -> pd.Series:
-    """Each assessed row's share in the estimated rate, so that parts add up to the whole."""
-    rows = rows[rows["assessed"]]
-    weights = rows["p_wrong"].fillna(rows["suspect"].astype(float))
-    return (weights * rate / weights.mean()).clip(upper=1) if weights.any() else weights
-
-
-def class_rates(training: pd.DataFrame, rate: float) -> list[dict[str, Any]]:
-    rates = wrongness(training, rate).groupby(training["label"]).mean().round(5)
-    return [
-        {
-            "label": label,
-            "samples": len(rows),
-            "assessed": label in rates,
-            "noise_rate": rates.get(label),
-            "suspects": int(rows["suspect"].sum()),
-        }
-        for label, rows in training.groupby("label")
-    ]
-
-
-def overlaps(samples: pd.DataFrame) -> dict[str, int]:
-    """Copies, and patients, that are where they should not be."""
-    copies = samples[samples["cluster"].duplicated(keep=False)].groupby("cluster")
-    patients = samples[samples["group"] != ""].groupby("group")
-    return {
-        "clusters": copies.ngroups,
-        "across_splits": int((copies["split"].nunique() > 1).sum()),
-        "conflicting_labels": int((copies["label"].nunique() > 1).sum()),
-        "patients_across_splits": int((patients["split"].nunique() > 1).sum()),
     }
 
 
@@ -100,7 +68,7 @@ def _run(audit: Audit) -> dict[str, Any]:
         "dataset": str(audit.dataset.path),
         "root": str(audit.dataset.root),
         "columns": dict(audit.dataset.columns),
-        "encoder": audit.evidence.encoder,
+        "encoder": str(audit.evidence.encoder),
         "device": audit.evidence.device,
         "loss": audit.estimator.loss_kind,
         "settings": settings,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from labelaudit.core.errors import InputError, some
-from labelaudit.data.dataset import Dataset, sample_table, with_own_manifest
+from labelaudit.data.dataset import UNLABELLED, Dataset, sample_table, with_own_manifest
 from labelaudit.data.pixels.sources import is_clutter, is_dicom, may_be_image
 from labelaudit.data.splits import is_split, is_training
 
@@ -41,6 +41,19 @@ def read_folders(root: Path) -> Dataset:
     return with_own_manifest(root, samples)
 
 
+def read_images(path: Path) -> Dataset:
+    """One image or series, or every sample below a folder, whatever its layout."""
+    whole = path.resolve()
+    single = whole.is_file() or _is_series({*filter(is_dicom, whole.iterdir())})
+    paths = [whole] if single else [*_samples(whole, whole.parent)]
+    if not paths:
+        raise InputError(f"{path} holds no images.")
+    ids = [_text(path.name if single else p.relative_to(whole).as_posix()) for p in paths]
+    return with_own_manifest(
+        path, sample_table(ids, [UNLABELLED] * len(ids), [""] * len(ids), paths)
+    )
+
+
 def _text(name: str) -> str:
     """A name that is not valid Unicode could be written to no output."""
     return os.fsencode(name).decode(errors="backslashreplace")
@@ -64,9 +77,11 @@ def _split_folders(folders: list[Path]) -> list[Path]:
     """Splits hold folders, whereas "train" beside "bus" and "car" is a class."""
     named = [folder for folder in folders if is_split(folder.name)]
     nested = [folder for folder in named if _entries(folder)[0]]
-    if nested and (named == folders or any(is_training(folder.name) for folder in nested)):
-        return named
-    return []
+    if not nested or (named != folders and not any(is_training(f.name) for f in nested)):
+        return []
+    classes = {inner.name for folder in nested for inner in _entries(folder)[0]}
+    # Whatever its name, a folder of the same classes is one more split.
+    return [f for f in folders if f in named or classes & {c.name for c in _entries(f)[0]}]
 
 
 def _refuse_image_stores(root: Path, folders: list[Path]) -> None:
@@ -102,13 +117,15 @@ def _samples(class_folder: Path, root: Path) -> Iterator[Path]:
         folders, files = _entries(folder)
         pending += reversed(folders)
         slices = {*filter(is_dicom, files)} if folder != class_folder else set()
-        if len(slices) > 1 and _is_series(slices):
+        if _is_series(slices):
             yield folder
             files = [file for file in files if file not in slices]
         yield from files
 
 
 def _is_series(files: set[Path]) -> bool:
+    if len(files) < 2:
+        return False
     from labelaudit.data.pixels.dicom_series import holds_slices
 
     return holds_slices(sorted(files))

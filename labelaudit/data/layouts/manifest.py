@@ -7,32 +7,44 @@ import pandas as pd
 
 from labelaudit.core.errors import InputError
 from labelaudit.core.settings import Settings
-from labelaudit.data.dataset import Dataset, sample_table
+from labelaudit.data.dataset import UNLABELLED, Dataset, sample_table
 from labelaudit.data.layouts.medmnist import read_medmnist
 from labelaudit.data.manifests import read_table
-from labelaudit.data.manifests.columns import USUAL_NAMES, choose_column, missing_column
-from labelaudit.data.manifests.labels import merge_spellings, read_labels, spelling_key
+from labelaudit.data.manifests.columns import (
+    USUAL_NAMES,
+    choose_column,
+    find_column,
+    missing_column,
+)
+from labelaudit.data.manifests.labels import (
+    merge_spellings,
+    plain_labels,
+    read_labels,
+    spelling_key,
+)
 from labelaudit.data.manifests.paths import resolve_paths
 from labelaudit.data.manifests.table import Table
 from labelaudit.data.pixels import Source
-from labelaudit.data.splits import is_split, is_training
+from labelaudit.data.splits import are_splits
 
 
-def read_manifest(path: Path, settings: Settings) -> Dataset:
+def read_manifest(path: Path, settings: Settings, *, labelled: bool = True) -> Dataset:
     named = filter(None, (settings.path_column, settings.label_column))
     table = read_table(path, [*named, *USUAL_NAMES["path"], *USUAL_NAMES["label"]])
     try:
-        return _dataset(path, table, settings)
+        return _dataset(path, table, settings, labelled)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _dataset(path: Path, table: Table, settings: Settings) -> Dataset:
+def _dataset(path: Path, table: Table, settings: Settings, labelled: bool) -> Dataset:
     cells = table.cells
     if cells.empty:
         raise InputError("there are no rows below the header.")
     columns = _choose_columns(table, settings)
-    labels = read_labels(cells, settings.label_column, list(columns.values()))
+    labels = plain_labels(pd.DataFrame({"label": UNLABELLED}, cells.index), "label")
+    if labelled:
+        labels = read_labels(cells, settings.label_column, list(columns.values()))
     values, notices = merge_spellings(_fill_blanks(labels.values, settings.blank_label))
     blank = pd.Series("", cells.index, dtype=object)
     ids, splits, groups = (cells.get(columns.get(r), blank) for r in ("path", "split", "group"))
@@ -54,7 +66,7 @@ def _dataset(path: Path, table: Table, settings: Settings) -> Dataset:
 
 def _choose_columns(table: Table, settings: Settings) -> dict[str, str]:
     given = {
-        "path": settings.path_column or next(iter(table.images), None),
+        "path": settings.path_column,
         "split": settings.split_column,
         "group": settings.group_column,
     }
@@ -66,6 +78,14 @@ def _choose_columns(table: Table, settings: Settings) -> dict[str, str]:
         for role, name in given.items()
         if (column := choose_column(free if name is None else names, role, name))
     }
+    if settings.path_column is None and table.images:
+        # An embedded image beats a path, but an embedded mask or checksum does not.
+        embedded = find_column(table.images, USUAL_NAMES["path"])
+        chosen["path"] = embedded or chosen.get("path") or next(iter(table.images))
+    if settings.split_column is None and "split" not in chosen:
+        # Under whatever name, since cleaning a test split by mistake inflates its scores.
+        found = (name for name in free if are_splits(set(table.cells[name].unique()) - {""}))
+        chosen |= {"split": name} if (name := next(found, None)) else {}
     if "path" not in chosen and settings.needs_images:
         raise missing_column(names, "path")
     return chosen
@@ -79,11 +99,11 @@ def _fill_blanks(labels: pd.Series, blank_label: str | None) -> pd.Series:
 
 
 def _splits_in_paths(ids: pd.Series) -> pd.Series:
-    """The first folder of each path, where all of those are splits and one is for training."""
-    folders = ids.map(lambda id_: id_.replace("\\", "/").removeprefix("./").partition("/")[0])
-    names = set(folders[folders != ids])
-    if len(names) > 1 and all(map(is_split, names)) and any(map(is_training, names)):
-        return folders.where(folders != ids, "")
+    """The first level of folders that can only be splits, as in data/train/ and data/test/."""
+    folders = pd.DataFrame([id_.replace("\\", "/").split("/")[:-1] for id_ in ids], dtype=object)
+    for level in folders:
+        if are_splits(folders[level].dropna().unique()):
+            return folders[level].fillna("")
     return pd.Series("", ids.index, dtype=object)
 
 

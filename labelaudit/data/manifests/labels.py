@@ -43,8 +43,8 @@ def read_labels(cells: pd.DataFrame, given: str | None, taken: Sequence[str | No
             return _one_hot(cells, flags)
     elif all(part.strip() in free for part in given.split(",")):
         return _one_hot(cells, [part.strip() for part in given.split(",")])
-    elif usual and any(given in _LIST_SEPARATOR.split(text) for text in cells[usual].unique()):
-        return _one_finding(cells[usual], usual, given)
+    elif usual and any(given in parts for parts in _listed(cells[usual]).values()):
+        return _one_finding(cells[usual], given)
     raise missing_column(list(cells.columns), "label", given)
 
 
@@ -83,27 +83,38 @@ def _one_hot(cells: pd.DataFrame, columns: list[str]) -> Labels:
     )
 
 
+def _listed(labels: pd.Series) -> dict[str, list[str]]:
+    """Each label's parts. A space separates only words that also stand alone, in several labels."""
+    names = set(labels.unique())
+    spaced = {text for text in names if " " in text and names >= set(text.split())}
+    return {
+        text: text.split() if text in spaced and len(spaced) > 1 else _LIST_SEPARATOR.split(text)
+        for text in names
+    }
+
+
 def _refuse_lists(labels: pd.Series) -> None:
     """A label such as "Effusion|Mass" is a list of findings only where those also stand alone."""
-    counts = Counter(labels)
-    lists = {text: _LIST_SEPARATOR.split(text) for text in counts if _LIST_SEPARATOR.search(text)}
-    several = [text for text, parts in lists.items() if all(p and p in counts for p in parts)]
-    if sum(counts[text] for text in several) >= max(1, len(labels) / 100):
+    lists = _listed(labels)
+    several = [
+        t for t, parts in lists.items() if len(parts) > 1 and all(p and p in lists for p in parts)
+    ]
+    if labels.isin(several).sum() >= max(1, len(labels) / 100):
         raise _multi_label(sorted({part for text in several for part in lists[text]}))
 
 
-def _one_finding(lists: pd.Series, column: str, finding: str) -> Labels:
-    separators = (_LIST_SEPARATOR.search(text) for text in lists)
-    separator = next((found.group() for found in separators if found), "|")
-
+def _one_finding(lists: pd.Series, finding: str) -> Labels:
     def edit(row: int, label: str) -> dict[str, str]:
-        others = [part for part in _LIST_SEPARATOR.split(lists[row]) if part not in (finding, "")]
-        return {column: separator.join([*others, finding] if label == finding else others)}
+        # Whether "No Finding" should go, or what an emptied cell should say, is not ours to guess.
+        raise InputError(
+            f"{finding!r} is one of several findings in a cell, which cannot be relabelled. "
+            "Give it a column of its own."
+        )
 
-    def read(text: str) -> str:
-        return text and (finding if finding in _LIST_SEPARATOR.split(text) else f"not {finding}")
-
-    return Labels(finding, lists.map(read), edit)
+    names = {
+        t: t and (finding if finding in p else f"not {finding}") for t, p in _listed(lists).items()
+    }
+    return Labels(finding, lists.map(names), edit)
 
 
 def _multi_label(findings: Sequence[str]) -> InputError:

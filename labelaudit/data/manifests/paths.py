@@ -28,27 +28,41 @@ def resolve_paths(ids: Sequence[str], root: Path) -> list[Path]:
         names = listing(folder).get(_key(parts[0]), [])
         return [folder / name for name in ([parts[0]] if parts[0] in names else names)]
 
-    def locate(spelt: str, folders: list[Path]) -> list[Path]:
+    def locate(spelt: str, folder: Path) -> list[Path]:
         path = spelt.replace("\\", "/").rstrip("/")
         for literal in (spelt, path):
-            if spelt and os.path.lexists(exact := os.path.join(root, literal)):
+            if folder == root and spelt and os.path.lexists(exact := os.path.join(root, literal)):
                 return [Path(exact)]
         parts = list(Path(path).parts)
-        return [match for folder in folders if parts for match in matches(folder, parts)]
+        return matches(folder, parts) if parts else []
 
-    found = [locate(spelt, [root]) for spelt in ids]
+    found = [locate(spelt, root) for spelt in ids]
     if 2 * sum(map(bool, found)) <= len(ids):
-        below = [path for path in sorted(root.iterdir()) if path.is_dir()]
-        folders = [root, *(path for path in below if not is_clutter(path.name))]
-        found = [locate(spelt, folders) for spelt in ids]
-    for spelt, paths in zip(ids, found, strict=True):
+        below = [f for f in sorted(root.iterdir()) if f.is_dir() and not is_clutter(f.name)]
+        found = _from_best_folders([found, *([locate(spelt, f) for spelt in ids] for f in below)])
+    for row, paths in enumerate(found, 1):
         if len(paths) > 1:
+            # No file is named, since this can reach a CI log.
+            kinds = some(path.parent / f"*{path.suffix}" for path in paths)
             raise InputError(
-                f"{spelt!r} matches several files: {some(paths)}. "
+                f"the id in row {row} matches several files: {kinds}. "
                 "Write its extension, or name the right folder with --root."
             )
     # A path that leads nowhere is kept, to be listed as skipped.
     return [paths[0] if paths else root / spelt for spelt, paths in zip(ids, found, strict=True)]
+
+
+def _from_best_folders(candidates: list[list[list[Path]]]) -> list[list[Path]]:
+    """Each id's matches in the folder that holds most ids, and in any other parts of the set.
+
+    A folder that shares ids with that one holds other images, such as masks or the test set. It
+    must not fill a gap, and if it holds as many ids, the choice is the user's.
+    """
+    held = [{row for row, paths in enumerate(found) if paths} for found in candidates]
+    best = max(held, key=len)
+    pairs = zip(candidates, held, strict=True)
+    used = [found for found, rows in pairs if len(rows) == len(best) or not rows & best]
+    return [[path for paths in matches for path in paths] for matches in zip(*used, strict=True)]
 
 
 def _key(name: str) -> str:

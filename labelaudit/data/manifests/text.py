@@ -116,8 +116,11 @@ def _records(text: str, delimiter: str) -> Iterator[_Record]:
     start = 0
     for fields in reader:
         raw = "".join(lines[start : reader.line_num])
-        if reader.line_num > start + 1 and raw.count('"') % 2:
-            raise csv.Error(f"a quote opens on line {start + 1} and is never closed")
+        if reader.line_num > start + 1:  # A stray quote would swallow the rows after it.
+            try:
+                next(csv.reader([raw], reader.dialect, strict=True))
+            except csv.Error:
+                raise csv.Error(f"a quote opens on line {start + 1} and is never closed") from None
         yield _Record(start + 1, raw, [field.strip() for field in fields])
         start = reader.line_num
 

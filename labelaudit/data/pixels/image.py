@@ -46,8 +46,8 @@ def check_size(slices: int, rows: int, columns: int) -> None:
 def thin(values: np.ndarray, *, volume: bool) -> np.ndarray:
     """A view without the in-plane detail that no encoder would see. Every slice stays."""
     detail = VOLUME_DETAIL if volume else PICTURE_DETAIL
-    rows, columns = (max(1, length // detail) for length in values.shape[1:3])
-    return values[:, ::rows, ::columns]
+    step = max(1, min(values.shape[1:3]) // detail)
+    return values[:, ::step, ::step]
 
 
 def to_bytes(values: np.ndarray, window: Sequence[float] | None = None) -> np.ndarray:

@@ -28,7 +28,7 @@ def read_raster(stream: BinaryIO) -> Image:
     file.draft(None, (PICTURE_DETAIL // 2, PICTURE_DETAIL // 2))
     ImageOps.exif_transpose(file, in_place=True)
     # Thinned here, before the copy into NumPy that would cost as much as decoding.
-    columns, rows = (length // max(1, length // PICTURE_DETAIL) for length in file.size)
+    columns, rows = (length // max(1, min(file.size) // PICTURE_DETAIL) for length in file.size)
     return from_samples(_samples(file.resize((columns, rows), Pillow.Resampling.NEAREST)))
 
 

@@ -14,7 +14,8 @@ from labelaudit.core.errors import UnreadableError
 # A file, a folder of DICOM slices, a file embedded in a table, or a row of an archive.
 Source = Path | bytes | np.ndarray
 
-_CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "dicomdir", "license", "readme"}
+_CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini"}
+_NOTES = {"dicomdir", "license", "readme"}
 _NOT_IMAGES = {
     ".txt", ".md", ".json", ".xml", ".yaml", ".yml", ".csv", ".tsv", ".parquet", ".xlsx", ".log",
     ".html", ".py", ".ipynb", ".zip", ".bval", ".bvec", ".dvc",
@@ -36,7 +37,8 @@ def is_clutter(name: str) -> bool:
 
 def may_be_image(name: str) -> bool:
     """Unknown kinds count, so that they are listed as skipped and not silently passed over."""
-    return not is_clutter(name) and os.path.splitext(name)[1].lower() not in _NOT_IMAGES
+    is_note = name.lower() in _NOTES or os.path.splitext(name)[1].lower() in _NOT_IMAGES
+    return not is_clutter(name) and not is_note
 
 
 def open_source(source: Path | bytes) -> io.BufferedReader | io.BytesIO:

@@ -28,7 +28,7 @@ class Probe:
 
     def judge(self, labels: np.ndarray) -> Judgement:
         classes, codes = number_classes(labels, self._training)
-        scores = self.head.scores(codes, len(classes))
+        scores = self.head.fit(codes, len(classes)).scores
         loss, suggested = np.zeros(len(codes)), codes.copy()
         doubted = np.zeros(len(codes), bool)
 
@@ -43,7 +43,7 @@ class Probe:
         layer, likeliest = score(training, None)
         own = scores if len(training) == len(scores) else scores[training]
         recognised = recognised_classes(own, likeliest, codes[training], self._units[training])
-        others = ~self._training & (codes >= 0)
+        others = ~self._training
         for split in pd.unique(self._splits[others]):
             score(np.flatnonzero(others & (self._splits == split)), layer)
         p_wrong = -np.expm1(-loss)
@@ -51,8 +51,8 @@ class Probe:
             loss=loss,
             rate_loss=loss,
             p_wrong=p_wrong,
-            suggested=np.where(codes >= 0, classes[suggested], labels),
-            assessed=recognised[codes] & (codes >= 0),
+            suggested=classes[suggested],
+            assessed=recognised[codes],
             doubted=doubted & (p_wrong > 0.5),
         )
 

@@ -1,17 +1,28 @@
 """Kernel ridge regression in which no row is scored with the help of its own group's labels."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
 
+from labelaudit.models.probe.kernel import Kernel
+
 _LANDMARKS = 1_500
-_KERNEL_WIDTH = 0.4
 _PENALTIES = np.logspace(3, -4, 15)
 # Rows past these limits are scored like held-out rows, so memory stops growing with N.
 _FITTED_ROWS = 40_000
 _FITTED_PER_GROUP = 500
 _CHUNK = 4_096
+
+
+class Fit(NamedTuple):
+    # N x classes: how much likelier than usual each label is, without the row's own group.
+    scores: np.ndarray
+    # A new sample scores kernel @ weights + offset.
+    weights: np.ndarray
+    offset: np.ndarray
+    errors: list[float]  # Left out, at each penalty tried.
 
 
 class Head:
@@ -31,34 +42,15 @@ class Head:
         seed: int,
     ) -> None:
         self._features, self._vectors, self._groups = features, vectors, groups
-        widths, self._shares = zip(*blocks, strict=True)
-        self._edges = np.cumsum(widths)[:-1]
         drawn = np.random.default_rng(seed).permutation(np.flatnonzero(training))
         drawn = drawn[_rank_within(groups[drawn]) < _FITTED_PER_GROUP][:_FITTED_ROWS]
         self._rows = np.sort(drawn)
-        sample = features[vectors[drawn[: 4 * _LANDMARKS]]].astype(np.float32)
-        self._mean, spread = sample.mean(axis=0), sample.std(axis=0)
-        # The floor keeps a nearly dead unit from being blown up into noise.
-        floors = [0.05 * part.mean() + 1e-12 for part in np.split(spread, self._edges)]
-        self._spread = spread + np.repeat(floors, widths).astype(np.float32)
-        self._landmarks = self.standardised(drawn[:_LANDMARKS])
+        self.kernel = Kernel.fit(features[vectors[drawn[: 4 * _LANDMARKS]]], blocks, _LANDMARKS)
         self._decompose(np.searchsorted(self._rows, drawn[:_LANDMARKS]))
         self._members = _members_by_size(groups[self._rows])
 
-    def standardised(self, rows: np.ndarray) -> np.ndarray:
-        values = self._features[self._vectors[rows]].astype(np.float32)
-        values -= self._mean
-        values /= self._spread
-        for part, share in zip(np.split(values, self._edges, axis=1), self._shares, strict=True):
-            part /= np.sqrt(np.einsum("ij,ij->i", part, part) / share + 1e-12)[:, None]
-        return values
-
     def _kernel(self, rows: np.ndarray) -> np.ndarray:
-        # On unit vectors, the squared distance is 2 - 2 cos.
-        cosines = np.concatenate([self.standardised(c) @ self._landmarks.T for c in _chunks(rows)])
-        cosines -= 1
-        cosines *= 2 * _KERNEL_WIDTH
-        return np.exp(cosines, out=cosines)
+        return np.concatenate([self.kernel(self._features[self._vectors[c]]) for c in chunks(rows)])
 
     def _decompose(self, landmarks: np.ndarray) -> None:
         """Nystroem features, rotated to an orthonormal basis with known eigenvalues."""
@@ -77,12 +69,12 @@ class Head:
         self._root, self._rotation = root, rotation
         self._basis = whitened @ rotation
 
-    def scores(self, labels: np.ndarray, classes: int) -> np.ndarray:
-        """N x classes: how much likelier than usual each label is for each row."""
+    def fit(self, labels: np.ndarray, classes: int) -> Fit:
         targets = np.eye(classes, dtype=np.float32)[labels[self._rows]]
         targets -= targets.mean(axis=0)
         projection = self._basis.T @ targets
-        shrinkage, residuals = self._best_fit(targets, projection)
+        shrinkage, residuals, errors = self._best_fit(targets, projection)
+        weights = self._from_basis(shrinkage[:, None] * projection)
         scores = np.empty((len(labels), classes), np.float32)
         scores[self._rows] = targets - residuals
         groups = self._groups[self._rows]
@@ -90,36 +82,37 @@ class Head:
             (np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))),
             shape=(self._groups.max() + 1, len(groups)),
         )
-        others = np.setdiff1d(np.arange(len(labels)), self._rows)
-        if len(others):
-            to_basis = linalg.solve_triangular(self._root, self._rotation * shrinkage)
-            weights = to_basis @ projection
-            for rows in _chunks(others):
-                kernel = self._kernel(rows) - self._kernel_mean
-                scores[rows] = kernel @ weights
-                self._forget_relatives(scores, rows, kernel, member, to_basis, residuals)
+        for rows in chunks(np.setdiff1d(np.arange(len(labels)), self._rows)):
+            kernel = self._kernel(rows) - self._kernel_mean
+            scores[rows] = kernel @ weights
+            self._forget_relatives(scores, rows, kernel, member, shrinkage, residuals)
         # Leaving a group out shifts the class frequencies away from its labels. Undo that.
         left = np.maximum(len(groups) - member.sum(axis=1), 1)
-        for rows in _chunks(np.arange(len(labels))):
+        for rows in chunks(np.arange(len(labels))):
             own = self._groups[rows]
             scores[rows] += member[own] @ targets / left[own, None]
-        return scores
+        return Fit(scores, weights, -self._kernel_mean @ weights, errors)
 
-    def _best_fit(self, targets: np.ndarray, projection: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _from_basis(self, weights: np.ndarray) -> np.ndarray:
+        """Weights on the basis, as weights on the centred kernel."""
+        return linalg.solve_triangular(self._root, self._rotation @ weights, check_finite=False)
+
+    def _best_fit(
+        self, targets: np.ndarray, projection: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, list[float]]:
         """Weakens the penalty until the left-out error has clearly passed its minimum."""
         power = self._eigenvalues**1.5
-        lowest, best = np.inf, (power, targets)
+        errors: list[float] = []
         for penalty in _PENALTIES:
             shrinkage = (power / (power + penalty)).astype(np.float32)
-            residuals = self._left_out(
-                targets - self._basis @ (shrinkage[:, None] * projection), shrinkage
-            )
-            error = np.square(residuals).mean(dtype=np.float64)
-            if error < lowest:
-                lowest, best = error, (shrinkage, residuals)
-            elif error > 1.01 * lowest:
+            fitted = self._basis @ (shrinkage[:, None] * projection)
+            residuals = self._left_out(targets - fitted, shrinkage)
+            errors.append(float(np.square(residuals).mean(dtype=np.float64)))
+            if errors[-1] == min(errors):
+                best = shrinkage, residuals
+            elif errors[-1] > 1.01 * min(errors):
                 break
-        return best
+        return *best, errors
 
     def _left_out(self, residuals: np.ndarray, shrinkage: np.ndarray) -> np.ndarray:
         """The residuals of a fit without each group: (I - H_gg)^-1 r_g, with H the hat matrix."""
@@ -139,13 +132,14 @@ class Head:
         rows: np.ndarray,
         kernel: np.ndarray,
         member: sparse.csr_array,
-        to_basis: np.ndarray,
+        shrinkage: np.ndarray,
         residuals: np.ndarray,
     ) -> None:
         """Takes out of unfitted rows' scores what fitted rows of their own group put in."""
         groups = self._groups[rows]
         related = np.flatnonzero(np.diff(member.indptr)[groups])
-        shrunk = kernel[related] @ to_basis
+        whitened = linalg.solve_triangular(self._root, kernel[related].T, trans="T").T
+        shrunk = whitened @ self._rotation * shrinkage
         for group in np.unique(groups[related]):
             relatives = member.indices[member.indptr[group] : member.indptr[group + 1]]
             own = groups[related] == group
@@ -153,7 +147,7 @@ class Head:
             scores[rows[related[own]]] -= hat @ residuals[relatives]
 
 
-def _chunks(rows: np.ndarray) -> list[np.ndarray]:
+def chunks(rows: np.ndarray) -> list[np.ndarray]:
     return [rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK)]
 
 

@@ -47,19 +47,20 @@ class Decisions {
     }
   }
 
-  // One row an id: this page's decision, else the one that the scan was given.
+  // This page's decisions, after those that the scan was given and that they do not replace.
   csv() {
-    const rows = new Map(this.data.earlier.map((row) => [row[0].replace(/^'(?=\s*[=+\-@])/, ""), row]));
-    for (const card of this.data.cards) {
-      const { decision, newLabel } = this.get(card) ?? {};
-      if (decision) rows.set(card.id, [card.id, decision, newLabel, this.data.labelColumn, card.label, card.hash]);
-    }
+    const { labelColumn } = this.data;
+    const fresh = this.data.cards.filter((card) => this.get(card)).map((card) =>
+      [card.id, this.get(card).decision, this.get(card).newLabel, labelColumn, card.label, card.hash]);
+    const ids = new Set(fresh.flatMap(([id]) => [id, `'${id}`]));
+    const ownColumn = (column) => ["", labelColumn, `'${labelColumn}`].includes(column);
+    const rows = [...this.data.earlier.filter((row) => !(ids.has(row[0]) && ownColumn(row[3]))), ...fresh];
     const cell = (text) => {
       const formula = /^(\s*[=+\-@]|[\t\r])/.test(text) && !/^[+-]?\d+(\.\d+)?$/.test(text);
       const safe = formula ? `'${text}` : text;
       return /[",;|\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
     };
-    const text = [this.data.columns, ...rows.values()].map((row) => row.map(cell).join(",") + "\r\n").join("");
+    const text = [this.data.columns, ...rows].map((row) => row.map(cell).join(",") + "\r\n").join("");
     // Without a byte-order mark, Excel garbles anything but ASCII.
     return /[^\0-\x7f]/.test(text) ? "\ufeff" + text : text;
   }

@@ -11,7 +11,7 @@ from labelaudit.audit import Audit
 from labelaudit.core.errors import UnreadableError
 from labelaudit.core.parallel import map_batches
 from labelaudit.core.progress import Progress
-from labelaudit.data.decisions import read_decisions
+from labelaudit.data.decisions import HAS_COPIES, read_decisions
 from labelaudit.data.pixels import read_image
 from labelaudit.outputs.report.pictures import picture
 
@@ -33,7 +33,11 @@ class Gallery:
 
     def suspects(self) -> list[dict[str, Any]]:
         samples = self._audit.samples
+        copied = samples["hash"].duplicated(keep=False)
+        samples = samples.assign(hash=samples["hash"].mask(copied, samples["hash"] + HAS_COPIES))
         suspects = samples[samples["suspect"]].head(_MOST_SUSPECTS)
+        if self._audit.evidence.sketches is None:
+            suspects = suspects.assign(hash="")  # Of a vector, which changes with its model.
         given, suggested = (self._examples(suspects, c) for c in ("label", "suggested_label"))
         cards = []
         with self._progress.task("Drawing the report", len(suspects)) as advance:

@@ -1,0 +1,89 @@
+"""A retrained model's labels for new samples."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from labelaudit.core.errors import InputError
+from labelaudit.core.progress import SILENT, Progress
+from labelaudit.core.settings import DEFAULTS, PathLike, Settings
+from labelaudit.data import Dataset, load_unlabelled
+from labelaudit.data.roster import Roster
+from labelaudit.features.encoders import Backbone, Encoder
+from labelaudit.features.extract import Extractor
+from labelaudit.features.supplied import identify_vectors
+from labelaudit.models.learners import head_probabilities, network_probabilities
+from labelaudit.outputs.destination import Destination
+from labelaudit.outputs.model_file import ModelFile, read_model
+from labelaudit.outputs.tables import spreadsheet_csv
+from labelaudit.training.pictures import load_pictures
+from labelaudit.training.plan import Plan
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`labels` has id, label, confidence and skipped (a reason) for every sample."""
+
+    labels: pd.DataFrame
+    probabilities: pd.DataFrame
+
+
+def predict(
+    model: PathLike,
+    data: PathLike,
+    settings: Settings = DEFAULTS,
+    *,
+    output: PathLike | None = None,
+    overwrite: bool = False,
+    progress: Progress = SILENT,
+) -> Prediction:
+    """`data` is one image, a folder, a manifest or an .npz. Any labels in it are ignored."""
+    stored = read_model(Path(model))
+    if settings.needs_images == isinstance(stored.preprocessing.get("encoder"), str):
+        wanted = (
+            "images" if not settings.needs_images else "--embeddings or --probs, as in training"
+        )
+        raise InputError(f"{model} takes {wanted}.")
+    dataset = load_unlabelled(data, settings)
+    destination = Destination([Path(output)] if output else [], [dataset], settings, overwrite)
+    roster = Roster(dataset, settings, progress)
+    values = _probabilities(stored, dataset, roster, settings, progress)
+    probabilities = pd.DataFrame(values, roster.usable().index, stored.classes).sort_index()
+    labels = roster.samples[["id"]].assign(
+        label=probabilities.idxmax(axis=1),
+        confidence=probabilities.max(axis=1),
+        skipped=roster.samples["skip"],
+    )
+    destination.write([spreadsheet_csv(labels)] if output else [])
+    return Prediction(labels, probabilities)
+
+
+def _probabilities(
+    model: ModelFile, dataset: Dataset, roster: Roster, settings: Settings, progress: Progress
+) -> np.ndarray:
+    described = model.preprocessing.get("encoder")
+    if isinstance(described, str):
+        vectors = identify_vectors(dataset, roster, settings)
+        if vectors.shape[1] != len(model.weights["mean"]):
+            raise InputError(f"The model takes vectors of {len(model.weights['mean'])} numbers.")
+        return head_probabilities(model.weights, vectors, roster.usable().index.to_numpy())
+    backbones = [Backbone(**backbone) for backbone in described["backbones"]] if described else []
+    encoder = Encoder(backbones, (described or model.preprocessing)["volumes"])
+    wanted = {"encoder": backbones[0].name} if backbones else {"model": "network"}
+    extractor = Extractor(replace(settings, **wanted), progress)  # type: ignore[arg-type]
+    roster.identify(roster.samples["source"])
+    images = extractor.extract(roster, encoder)
+    rows = roster.usable()
+    if backbones:
+        return head_probabilities(
+            model.weights, images.features, rows["hash"].map(images.rows_by_hash).to_numpy()
+        )
+    plan = Plan(**model.preprocessing)
+    pictures = load_pictures(
+        rows["source"].tolist(), plan.side, plan.volumes, settings.workers, progress
+    )
+    return network_probabilities(
+        model.weights, plan, len(model.classes), pictures, extractor.device
+    )
