@@ -92,13 +92,19 @@ def score_dataset(path):
         wrong = labels != sets[0][2]
         verdict = reach_verdict(evidence.samples.assign(label=labels), model, estimator)
         ours = verdict.samples.loc[evidence.samples.index]
+        # Without a verdict there may be no suspects, so the ranking is cut as usual instead.
+        ranked = ours["suspect"]
+        if verdict.reason:
+            top = ours["loss"].rank(ascending=False, pct=True) <= verdict.noise_rate.estimate
+            ranked = top & (ours["p_wrong"] > 0.5)
         if (noise, nominal) not in strengths:
             strengths[noise, nominal] = cached_strength(features, features_hash, labels)
         records.append(
             {"dataset": path.stem, "noise": noise, "nominal": nominal, "truth": wrong.mean()}
             | vars(verdict.noise_rate)
             | {"conclusive": verdict.reason is None, "flagged": ours["suspect"].mean()}
-            | {"f1": f1_score(wrong, ours["suspect"], zero_division=0)}
+            | {"f1": f1_score(wrong, ranked, zero_division=0)}
+            | {"strict f1": f1_score(wrong, ours["suspect"], zero_division=0)}
             | {"ap": average_precision_score(wrong, ours["loss"]) if wrong.any() else np.nan}
             | cached_peer(features, features_hash, labels, wrong, strengths[noise, nominal])
         )

@@ -58,6 +58,11 @@ def _overall(runs):
         "Rate error, symmetric and asymmetric noise": means(planted, errors, ".4f"),
         "F1 of the suspects, same runs": [f"{1 - value:.3f}" for value in mistakes],
         "1 - F1, against cleanlab's": [f"{value / mistakes[1]:.2f}x" for value in mistakes],
+        "F1, if a class that is not assessed scores nothing": [
+            *means(planted, ["strict f1"], ".3f"),
+            "",
+            "",
+        ],
         "Flagged with no noise added": means(
             clean, ("flagged", "peer flagged", "rate disagreement"), ".2%"
         ),

@@ -1,6 +1,10 @@
-"""Puts a benchmark's tables into the page that describes it."""
+"""Runs a benchmark's parts, and puts their tables into the page that describes it."""
 
+import argparse
+import contextlib
 import re
+import tempfile
+from pathlib import Path
 
 
 def markdown(rows):
@@ -15,3 +19,15 @@ def fill(page, name, rows):
     print(table, end="\n\n", flush=True)
     block = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
     page.write_text(block.sub(lambda _: table + "\n", page.read_text()))
+
+
+def run_parts(description, *functions):
+    """Calls those named on the command line, or all, with the data folder, in a scratch folder."""
+    parts = {function.__name__: function for function in functions}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=lambda text: Path(text).resolve())
+    parser.add_argument("parts", nargs="*", default=parts)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for name in arguments.parts:
+            parts[name](arguments.data)

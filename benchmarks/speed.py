@@ -5,13 +5,10 @@
 Run it on an idle Linux machine with 30 GB of free disk space.
 """
 
-import argparse
 import json
-import os
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -20,7 +17,7 @@ import numpy as np
 import pandas as pd
 import pydicom
 from accuracy import estimator_without
-from documents import fill
+from documents import fill, run_parts
 from PIL import Image
 
 import labelaudit
@@ -64,6 +61,7 @@ def recipe(data):
     labels = plant_noise(truth, 0.2, "symmetric", RNG)
     table = write_folders(Path("xrays"), pd.DataFrame({"image": list(images), "label": labels}))
     Path("unseen.json").write_text(estimator_without("pneumoniamnist").to_json())
+    labelaudit.cache_fetch(labelaudit.Settings(cache_dir="cache"))
     usual = measure(sys.executable, HERE / "usual_recipe.py", "xrays", "usual.csv")
 
     def row(name, cost, suspects="labelaudit-out/suspects.csv"):
@@ -203,13 +201,4 @@ def _opening(report):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (recipe, readers, large, many)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=lambda text: Path(text).resolve())
-    parser.add_argument("parts", nargs="*", default=parts)
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        labelaudit.cache_fetch(labelaudit.Settings(cache_dir="cache"))
-        for name in arguments.parts:
-            parts[name](arguments.data)
+    run_parts(__doc__, recipe, readers, large, many)

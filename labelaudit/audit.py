@@ -17,9 +17,8 @@ from labelaudit.rate.estimator import Estimator, Rate, load_estimator
 
 COLUMNS = ["rank", "id", "label", "suggested_label", "p_wrong", "loss", "split", "group"]
 
-# The audit cannot tell when an unassessed class holds this share of the rows, when such classes
-# together hold the second, or when the interval is wider than the third.
-_UNASSESSED_CLASS, _UNASSESSED_TOTAL, _WIDEST_INTERVAL = 0.02, 0.2, 0.2
+# The audit cannot tell when unassessed classes hold these shares of the rows: one, or all together.
+_UNASSESSED_CLASS, _UNASSESSED_TOTAL = 0.02, 0.2
 
 
 @dataclass(frozen=True)
@@ -132,14 +131,12 @@ def reach_verdict(
 
 
 def estimate_rate(rows: pd.DataFrame, estimator: Estimator, classes: int) -> Rate:
-    """Of the assessed rows. Without any, the estimate is the model's guess, and bounds nothing."""
-    assessed = rows[rows["assessed"]]
-    judged = assessed if len(assessed) else rows
-    counts = estimator.binning.counts(judged["rate_loss"].to_numpy())
-    rate = estimator.rate(counts, judged["cluster"].nunique(), classes)
-    if len(assessed) < (1 - _UNASSESSED_TOTAL) * len(rows):
-        return Rate(rate.estimate, 0.0, 1.0)
-    return rate
+    """Of the assessed rows. With too few of them it is a guess about all, and bounds nothing."""
+    enough = rows["assessed"].mean() > 1 - _UNASSESSED_TOTAL
+    rows = rows[rows["assessed"]] if enough else rows
+    counts = estimator.binning.counts(rows["rate_loss"].to_numpy())
+    rate = estimator.rate(counts, rows["cluster"].nunique(), classes, rows["overlap"].mean())
+    return rate if enough else Rate(rate.estimate, 0.0, 1.0)
 
 
 def _with_judgement(samples: pd.DataFrame, judgement: Judgement) -> pd.DataFrame:
@@ -149,6 +146,7 @@ def _with_judgement(samples: pd.DataFrame, judgement: Judgement) -> pd.DataFrame
         loss=np.where(reviewed, judgement.loss.min().clip(max=0), judgement.loss),
         rate_loss=np.where(reviewed, judgement.rate_loss.min().clip(max=0), judgement.rate_loss),
         p_wrong=judgement.p_wrong * ~reviewed,
+        overlap=judgement.overlap * ~reviewed,
         suggested_label=np.where(reviewed, samples["label"], judgement.suggested),
         assessed=judgement.assessed,
         doubted=judgement.doubted,
@@ -180,6 +178,6 @@ def _reason_for_doubt(training: pd.DataFrame, rate: Rate) -> str | None:
             f"The model cannot recognise {some(shares.index)}, with {shares.sum():.0%} of the "
             f"rows: too few images or patients, or nothing to see. {remedy}"
         )
-    if rate.high - rate.low > _WIDEST_INTERVAL:
+    if not rate.is_bounded:
         return f"The images separate the classes too weakly to tell wrong from hard. {remedy}"
     return None

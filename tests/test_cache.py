@@ -61,7 +61,8 @@ class Stop(labelaudit.Progress):
     @contextlib.contextmanager
     def task(self, description, total):
         yield lambda count: "Encoding" in description and os.kill(os.getpid(), {int(stop)})
-labelaudit.scan({str(digits.folder)!r}, labelaudit.Settings(cache_dir="empty", workers=1), progress=Stop())
+settings = labelaudit.Settings(cache_dir="empty", workers=1)
+labelaudit.scan({str(digits.folder)!r}, settings, progress=Stop())
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == -stop
     assert not Path("labelaudit-out").exists()

@@ -50,12 +50,13 @@ def test_held_out_rows_stay_and_do_not_influence_training_rows():
         plant_noise(truth, 0.15, "symmetric", rng),
         np.repeat(["Train", "val", "test"], 300),
     )
-    first = labelaudit.clean(*write_embedded(blobs(truth, 4), label=labels, split=splits))
+    first = labelaudit.clean(*write_embedded(blobs(truth, 5), label=labels, split=splits))
     assert 30 < len(first.removed) < 60
     assert max(first.removed) < 300
     assert set(first.audit.suspects["split"]) == {"Train", "val", "test"}
     labels[300:] = rng.integers(0, 5, 600)
-    second = labelaudit.clean(*write_embedded(blobs(truth, 4), label=labels, split=splits))
+    second = labelaudit.clean(*write_embedded(blobs(truth, 5), label=labels, split=splits))
+    assert set(second.audit.skipped["reason"]) == {"its class is not in the training rows"}
     assert (second.removed, second.audit.noise_rate) == (first.removed, first.audit.noise_rate)
 
 
@@ -112,3 +113,15 @@ def test_a_class_from_one_patient_is_not_assessed():
     )
     assert not result.conclusive
     assert not result.summary["by_class"][2]["assessed"]
+
+
+def test_an_unassessed_class_s_share_of_the_forget_rate_falls_on_no_other():
+    labels = np.repeat([0, 1, 2], [50, 50, 300])
+    patients = np.where(labels == 2, -1, np.arange(400))
+    write_embedded(blobs(labels), label=labels, patient=patients)
+    settings = labelaudit.Settings(embeddings="vectors.npy", forget_rate=0.2)
+    assert len(labelaudit.clean("table.csv", settings).removed) == 20
+
+
+def test_an_output_named_for_another_format_is_refused(cli, manifest):
+    assert "written as .csv" in cli("clean", manifest, "-o", "c.parquet", exits=2).err

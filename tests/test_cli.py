@@ -20,6 +20,8 @@ COMMANDS = TOP | {f"cache {name}": command for name, command in TOP["cache"].com
 def test_the_example_in_each_help_runs(cli, digits, name):
     table = write_folders(Path("xrays"), digits.table.assign(label=digits.table["truth"]))
     table.assign(path="xrays/" + table["path"])[["path", "label"]].to_csv("labels.csv", index=False)
+    if name == "predict":
+        cli("retrain", "xrays", "-o", "model")
     example = re.search(r"Example: labelaudit (.*)", cli(*name.split(), "--help").out)[1]
     assert cli(*shlex.split(example)).out
 

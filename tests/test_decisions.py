@@ -1,5 +1,8 @@
+import re
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
@@ -92,3 +95,21 @@ def test_a_decision_lapses_when_the_label_changes_and_holds_for_one_column(manif
 def test_slips_are_refused(cli, manifest, rows, cause):
     Path("decisions.csv").write_text(f"id,decision,new_label\n{rows}\n")
     assert cause in cli("clean", manifest, *DECIDED, exits=2).err
+
+
+def test_a_drop_does_not_pass_to_the_copy_that_stays(manifest, worst):
+    shutil.copy(manifest.parent / worst["id"], manifest.parent / "copy.png")
+    manifest.write_text(manifest.read_text() + f"copy.png,{worst['label']}\n")
+    labelaudit.scan(manifest)
+    exported = re.search(
+        rf'"({worst["hash"]}[^"]*)"', Path("labelaudit-out/report.html").read_text()
+    )[1]
+    read_csv("decisions.csv").assign(decision="drop", content_hash=exported).to_csv("decisions.csv")
+    assert list(audit(manifest).skipped["id"]) == [worst["id"]]
+    manifest.write_text(manifest.read_text().replace(f"{worst['id']},{worst['label']}\n", ""))
+    assert audit(manifest).skipped.empty
+
+
+def test_a_decision_holds_under_any_embeddings(manifest, worst, digits):
+    np.save("pixels.npy", np.stack(digits.table["image"]).reshape(450, -1))
+    assert audit(manifest, embeddings="pixels.npy").samples["reviewed"].sum() == 1

@@ -34,7 +34,10 @@ def test_the_rate_is_the_regression_s_output_and_sets_the_cut(digits):
 
 def test_n_and_the_class_count_are_clamped():
     counts = BUNDLED.binning.counts(np.repeat([0.0, 6.0], [800, 200]))
-    assert BUNDLED.rate(counts, 10**6, 500).estimate == BUNDLED.rate(counts, 10**8, 2000).estimate
+    assert (
+        BUNDLED.rate(counts, 10**6, 500, 0).estimate
+        == BUNDLED.rate(counts, 10**8, 2000, 0).estimate
+    )
 
 
 @pytest.mark.parametrize(

@@ -71,3 +71,10 @@ def test_too_many_classes_and_too_large_an_archive(cli, monkeypatch):
     np.savez_compressed("big.npz", train_images=np.zeros((9, 99, 99)), train_labels=np.arange(9))
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
     assert "unpacks" in cli("scan", "big.npz", exits=2).err
+
+
+def test_a_folder_of_the_same_classes_is_a_split_and_license_can_be_a_class():
+    assert rows("TrainData/license/1.png", "site_b/license/2.png", "LICENSE") == [
+        ("TrainData/license/1.png", "license", "TrainData"),
+        ("site_b/license/2.png", "license", "site_b"),
+    ]

@@ -116,3 +116,14 @@ def test_labels_stay_text_and_no_path_or_patient_gets_out(cli, manifest, name):
     assert (
         repr(name)[1:-1] in ElementTree.parse("labelaudit-gate/junit.xml").find(".//failure").text
     )
+
+
+def test_a_patient_leaks_into_an_unlabelled_split_and_copies_need_images(cli):
+    truth = np.arange(300) % 2
+    labels, splits = (
+        np.where(np.arange(300) < 280, truth.astype(str), ""),
+        ["train"] * 280 + ["test"] * 20,
+    )
+    write_embedded(blobs(truth), label=labels, split=splits, patient=np.arange(300) % 280)
+    cli(*GATE, "--max-patients-across-splits", 19, "--max-conflicts", 0, exits=1)
+    assert statuses() == {"max-patients-across-splits": "failed", "max-conflicts": "cannot tell"}

@@ -75,7 +75,7 @@ def test_spellings_of_a_word_merge_with_a_notice_but_letters_stay_distinct():
 
 
 def test_blank_and_uncertain_labels():
-    options = {"label_column": "edema", "blank_label": "0", "ignore_label": ["-1"]}
+    options = {"label_column": "edema", "blank_label": "0", "ignore_label": "-1"}
     samples = load("Path,Edema\n1,1.0\n2,\n3,-1.0\n4,0.0\n", **options).samples
     assert samples["label"].tolist() == ["1.0", "0.0", "-1.0", "0.0"]
     assert samples["skip"].tolist() == ["", "", "label ignored", ""]
@@ -120,6 +120,7 @@ def test_ids_resolve_without_extension_and_as_typed_on_windows():
         ("path,label,label\n1,a,b\n", "two columns"),
         ("path,label\n1,a\n2,b\n3,a,b\n", "line 4"),
         ('path,label\n1,"a\n2,b\n3,a\n', "never closed"),
+        ('path,label,note\n1,a,"big\n2,b,ok\n3,a,"small\n', "never closed"),
         ("path,label,split\n1,a,0\n2,b,1\n", "training split"),
     ],
 )
@@ -147,3 +148,39 @@ def test_parquet_with_embedded_images_and_class_names(digits):
     assert (
         names[pd.read_parquet("set.cleaned.parquet")["label"]] == digits.table["truth"]
     ).mean() > 0.99
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "path,label\ndata/train/1,a\ndata\\Test\\2,b\n",
+        "path,label,phase\n1,a,TrainData\n2,b,holdout\n",
+    ],
+)
+def test_splits_are_found_in_paths_and_under_any_column_name(text):
+    assert load(text).samples["training"].tolist() == [True, False]
+
+
+def test_another_folder_s_image_does_not_stand_in_for_a_missing_one():
+    files = ["images/1.png", "images/2.png", "images/3.png", "masks/1.png", "masks/4.png"]
+    sources = load("id,label\n1,a\n2,b\n3,a\n4,b\n", *files).samples["source"]
+    assert [source.exists() and source.parent.name for source in sources] == ["images"] * 3 + [
+        False
+    ]
+
+
+def test_a_list_of_findings_is_never_rewritten():
+    dataset = load("id,tags\n1,scab\n2,rust\n3,scab rust\n4,rust scab\n", label_column="rust")
+    assert dataset.samples["label"].tolist() == ["not rust", "rust", "rust", "rust"]
+    with pytest.raises(InputError, match="column of its own"):
+        dataset.manifest([0], {0: "rust"})
+
+
+def test_an_embedded_checksum_is_not_the_image():
+    pq.write_table(
+        pa.table({"md5": [b"1", b"2"], "path": ["a", "b"], "label": [0, 1]}), "m.parquet"
+    )
+    assert load_dataset("m.parquet", Settings()).samples["source"].tolist() == [
+        Path("a"),
+        Path("b"),
+    ]

@@ -161,3 +161,10 @@ def test_the_probe_sees_inside_a_volume():
         )
     suspects = labelaudit.scan("set").suspects["id"]
     assert f1(suspects, [f"{labels[row]}/{row}" for row in np.flatnonzero(labels != truth)]) > 0.9
+
+
+def test_large_images_keep_their_proportions():
+    wide = np.tile(GREY, (20, 30))
+    Image.fromarray(wide).save("wide.png")
+    write_dicom("wide.dcm", wide)
+    assert pixels("wide.png").shape == pixels("wide.dcm").shape == (480, 960)

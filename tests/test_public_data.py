@@ -120,7 +120,8 @@ def test_the_gate_on_xrays(xrays):
         ).status
 
     assert status(truth) == "passed"
-    assert status(labels := noisy(truth, 0.1)) == "failed"
+    labels = noisy(truth, 0.1)
+    assert status(labels) == "failed"
     fixes = "".join(
         f"train/{row},relabel,{truth[row]}\n" for row in np.flatnonzero(labels != truth)
     )
@@ -175,7 +176,9 @@ def test_format_files_are_read_or_truly_skipped_and_their_copies_found(public):
         shutil.copytree(public / "formats" / folder, Path("set", folder))
     result = labelaudit.scan("set")
     assert dict(result.skipped.values) == {
-        "dicom/JPGExtended.dcm": "no installed decoder can read its pixels (JPEG Extended (Process 2 and 4))",
+        "dicom/JPGExtended.dcm": (
+            "no installed decoder can read its pixels (JPEG Extended (Process 2 and 4))"
+        ),
         "dicom/reportsi.dcm": "holds no DICOM pixel data",
         "raster/multipage.tiff": "its pages differ in size, so they are not one volume",
     }

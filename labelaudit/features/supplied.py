@@ -31,7 +31,7 @@ def _read_vectors(path: Path, dataset: Dataset, *, probabilities: bool) -> np.nd
     if vectors.ndim == 1 and probabilities:
         vectors = vectors[:, None]
     if vectors.ndim != 2 or not vectors.shape[1] or vectors.dtype.kind not in "biuf":
-        raise InputError(f"{path} must be rows of numbers, not {vectors.dtype} {vectors.shape}.")
+        raise InputError(f"{path} is not rows of numbers: {vectors.dtype} {vectors.shape}.")
     if len(vectors) != len(dataset.table.cells):
         raise InputError(
             f"{path} has {len(vectors):,} rows and {dataset.path} has {len(dataset.table.cells):,}. "

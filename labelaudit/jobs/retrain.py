@@ -23,6 +23,7 @@ from labelaudit.training.noise import Noise
 from labelaudit.training.plan import RECIPES, Plan
 
 _HELD_OUT = "held-out test"
+_HELD_OUT_NOTE = "a fifth of the data, held out by patient before the audit, with its noisy labels"
 _HEAD_METHODS = {"cleaned", "plain"}
 _EARLY_STOPPING = {"flipping", "no-flipping", "cdr", "reweighting"}
 _RECIPE_METHODS = {None: "cleaned", "paper-a": "paper-a", "paper-b": "flipping"}
@@ -165,8 +166,6 @@ def _describe_test(samples: pd.DataFrame, rows: np.ndarray) -> dict[str, Any]:
     held_out = (test["split"] == _HELD_OUT).all()
     return {
         "samples": len(test),
-        "description": "a fifth of the data, held out by patient before the audit; its labels are as noisy as the rest"
-        if held_out
-        else "the test split",
+        "description": _HELD_OUT_NOTE if held_out else "the test split",
         "related_to_training": int(test["unit"].isin(samples["unit"][samples["training"]]).sum()),
     }

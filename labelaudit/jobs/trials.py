@@ -51,7 +51,7 @@ def subset_runs(
         if len(np.unique(labels)) < 2:
             continue
         judgement = model.judge(labels)
-        rows = judgement.assessed if judgement.assessed.any() else ~judgement.assessed
+        rows = judgement.assessed | (judgement.assessed.mean() <= 0.8)
         runs.append(
             {
                 "encoder": str(evidence.encoder),
@@ -59,6 +59,7 @@ def subset_runs(
                 "rate": float((labels != truth)[rows].mean()),
                 "samples": evidence.samples["cluster"][rows].nunique(),
                 "classes": len(classes),
+                "overlap": float(judgement.overlap[rows].mean()),
                 "recognised": bool(judgement.assessed.mean() > 0.8),
                 "counts": BINNINGS[settings.model].counts(judgement.rate_loss[rows]).tolist(),
             }

@@ -4,7 +4,7 @@ import numpy as np
 
 _FEWEST_UNITS = 5
 # In standard errors. Left-out scores vary more under chance than independent ones would.
-_SIGNIFICANCE = 3.5
+_SIGNIFICANCE = 3.0
 _MINORITY = 0.5
 
 

@@ -15,6 +15,8 @@ class Judgement:
     # The losses that the estimator reads: the same, unless it was fitted on a cheaper network.
     rate_loss: np.ndarray
     p_wrong: np.ndarray
+    # The chance that the image alone points to another class than its true one.
+    overlap: np.ndarray
     suggested: np.ndarray
     # Whether the model can recognise the sample's class at all.
     assessed: np.ndarray

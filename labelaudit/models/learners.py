@@ -43,7 +43,7 @@ class Task:
 
 
 def learn_head(task: Task, method: str, seed: int) -> Learnt:
-    """A head on the frozen features. Its squared error is bounded, and so robust to wrong labels."""
+    """A head on the frozen features. Squared error is bounded, and so robust to wrong labels."""
     from sklearn.linear_model import LogisticRegression
 
     evidence, rows = task.evidence, task.training

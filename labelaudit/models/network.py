@@ -60,6 +60,7 @@ class Network:
             loss=loss,
             rate_loss=runs[-1][0],
             p_wrong=np.full(len(loss), np.nan),
+            overlap=np.zeros(len(loss)),  # Unknown, so the interval rests on the histogram.
             suggested=classes[logits.argmax(axis=1)],
             doubted=doubted,
         )

@@ -9,12 +9,12 @@ from labelaudit.rate.histogram import Binning
 
 _KNOTS = 16
 _PENALTY = 1.0
-# Past 95% on each side, since a new dataset differs from the others more than a new run does.
-_QUANTILE = 0.96
+_QUANTILE = 0.95
+_USELESS_ERROR = 0.05
 
 
 def fit(runs: pd.DataFrame, loss_kind: str, binning: Binning) -> Estimator:
-    """`runs` has the columns dataset, rate, samples, classes, recognised and counts."""
+    """`runs` has the columns dataset, rate, samples, classes, overlap, recognised and counts."""
     runs = runs[runs["recognised"]]
     columns = list(runs[["counts", "samples", "classes"]].itertuples(index=False))
     inputs = np.array([regression_inputs(*run) for run in columns])
@@ -25,17 +25,20 @@ def fit(runs: pd.DataFrame, loss_kind: str, binning: Binning) -> Estimator:
     for fold in folds.unique():
         out = (folds == fold).to_numpy()
         unseen[out] = (inputs[out] @ _weights(inputs[~out], truth[~out], binning)).clip(0, 1)
-    terms = np.array(
-        [spread_terms(c, binning, n, r) for (c, n, _), r in zip(columns, unseen, strict=True)]
-    )
+    undecided = runs["counts"].map(binning.undecided).to_numpy()
+    limit = _most_undecided(undecided, np.abs(unseen - truth))
+    spreads = zip(undecided, runs["overlap"], runs["samples"], runs["classes"], unseen, strict=True)
+    terms = np.array([spread_terms(*run) for run in spreads])[undecided <= limit]
+    error = (unseen - truth)[undecided <= limit]
     return Estimator(
         loss_kind=loss_kind,
         binning=binning,
         weights=_weights(inputs, truth, binning).round(8).tolist(),
         samples_range=runs["samples"].agg(["min", "max"]).tolist(),
         classes_range=runs["classes"].agg(["min", "max"]).tolist(),
-        below=_reach(terms, unseen - truth),
-        above=_reach(terms, truth - unseen),
+        below=_reach(terms, error),
+        above=_reach(terms, -error),
+        most_undecided=limit,
         fitted_on={
             "datasets": sorted(runs["dataset"].unique()),
             "runs": len(runs),
@@ -56,11 +59,22 @@ def _weights(inputs: np.ndarray, truth: np.ndarray, binning: Binning) -> np.ndar
     design, error = inputs @ basis, truth - inputs @ start
     roughness = np.diff(np.eye(_KNOTS + 2)[:_KNOTS], 2, axis=0)
     penalty = _PENALTY * len(truth) * (0.01 * np.eye(_KNOTS + 2) + roughness.T @ roughness)
+    # Plain cases weigh most, so that a clean dataset is put at zero.
+    clarity = 1 / (inputs[:, :-3] @ (p_wrong * (1 - p_wrong)) + 0.002)
+    clarity /= clarity.mean()
     correction = np.zeros(_KNOTS + 2)
     for _ in range(20):  # Least absolute error, so that hopeless runs do not steer the rest.
-        trust = 1 / np.maximum(np.abs(error - design @ correction), 0.003)
+        trust = clarity / np.maximum(np.abs(error - design @ correction), 0.001)
         correction = np.linalg.solve(design.T * trust @ design + penalty, design.T * trust @ error)
     return start + basis @ correction
+
+
+def _most_undecided(undecided: np.ndarray, error: np.ndarray) -> float:
+    """The point from which runs typically miss by more than is of any use."""
+    by_doubt = pd.Series(error, undecided).sort_index()
+    typical = by_doubt.rolling(max(len(error) // 20, 30), center=True, min_periods=1).median()
+    useful = typical.index[typical <= _USELESS_ERROR]
+    return round(float(useful.max()), 6) if len(useful) < len(error) and len(useful) else 0.25
 
 
 def _reach(terms: np.ndarray, error: np.ndarray) -> list[float]:

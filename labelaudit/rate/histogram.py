@@ -30,5 +30,10 @@ class Binning:
         position = np.linspace(0, 1, self.bins, endpoint=False)
         return -np.expm1(-self.top * position) if self.top else position
 
+    def undecided(self, counts: np.ndarray) -> float:
+        """From 0, where every label is plainly right or wrong, to 0.25, where each is a toss-up."""
+        p_wrong = self.p_wrong()
+        return float(counts @ (p_wrong * (1 - p_wrong)) / counts.sum())
+
 
 BINNINGS = {"probe": Binning(), "network": Binning(top=None)}

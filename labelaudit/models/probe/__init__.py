@@ -29,13 +29,13 @@ class Probe:
     def judge(self, labels: np.ndarray) -> Judgement:
         classes, codes = number_classes(labels, self._training)
         scores = self.head.fit(codes, len(classes)).scores
-        loss, suggested = np.zeros(len(codes)), codes.copy()
+        loss, overlap, suggested = np.zeros(len(codes)), np.zeros(len(codes)), codes.copy()
         doubted = np.zeros(len(codes), bool)
 
         def score(rows: np.ndarray, layer: NoiseLayer | None) -> tuple[NoiseLayer, np.ndarray]:
             own, given = scores if len(rows) == len(scores) else scores[rows], codes[rows]
             layer = adapt_noise_layer(layer, own, given) if layer else fit_noise_layer(own, given)
-            loss[rows], suggested[rows], likeliest = _posterior(layer, own, given)
+            loss[rows], overlap[rows], suggested[rows], likeliest = _posterior(layer, own, given)
             doubted[rows] = within_minority_limits(own, likeliest, given, loss[rows])
             return layer, likeliest
 
@@ -51,6 +51,7 @@ class Probe:
             loss=loss,
             rate_loss=loss,
             p_wrong=p_wrong,
+            overlap=overlap,
             suggested=classes[suggested],
             assessed=recognised[codes],
             doubted=doubted & (p_wrong > 0.5),
@@ -58,7 +59,7 @@ class Probe:
 
 
 def _posterior(layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
-    """The loss, the class to suggest, and the class that the image alone points to."""
+    """The loss, the overlap, the class to suggest, and the class that the image alone points to."""
     parts = []
     step = _CHUNK_CELLS // scores.shape[1]
     for start in range(0, len(labels), step):
@@ -70,5 +71,5 @@ def _posterior(layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray) -> lis
         suggested = np.where(right < 0.5, posterior.argmax(axis=1), given)
         # From the odds, which keep their precision where the label is all but certain.
         loss = np.log1p(posterior.clip(0).sum(axis=1) / right)
-        parts.append((loss, suggested, prior.argmax(axis=1)))
+        parts.append((loss, 1 - prior.max(axis=1), suggested, prior.argmax(axis=1)))
     return [np.concatenate(column) for column in zip(*parts, strict=True)]

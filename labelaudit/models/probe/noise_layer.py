@@ -5,28 +5,19 @@ matrix, tilted towards the classes that the image resembles, which is where peop
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, logit
+from scipy.special import expit
+
+from labelaudit.models.probe.parameters import Parameters, flat, softmax, transition_of
+from labelaudit.models.probe.priors import anchor_counts, priors, starting_point, with_binary_slope
 
 _MAX_TILT = 2.0
 # The gain in log-likelihood that a tilt must bring. Without evidence for it, a tilt would only
 # pass the model's own confusions off as wrong labels.
 _TILT_EVIDENCE = 4.0
-# Nor is a tilt tried where more than this share of the errors go from one class to one other.
-_SYSTEMATIC = 0.55
 _FITTED_CELLS = 4_000_000
-
-
-class _Parameters(NamedTuple):
-    log_slope: np.ndarray
-    bias: np.ndarray
-    shared_rate: np.ndarray  # Logits, like those below.
-    class_rates: np.ndarray
-    destinations: np.ndarray
-    tilt: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -34,7 +25,7 @@ class NoiseLayer:
     centre: np.ndarray
     spread: float
     covariance: np.ndarray  # Of the training rows' standardised scores.
-    parameters: _Parameters
+    parameters: Parameters
     tilted: bool = False
     # The labels that the head learnt for each true class. By default, the transition matrix.
     patterns: np.ndarray | None = None
@@ -51,16 +42,16 @@ def fit_noise_layer(scores: np.ndarray, labels: np.ndarray) -> NoiseLayer:
     classes = scores.shape[1]
     centre = scores.mean(axis=0)
     spread = float((scores - centre).std()) + 1e-12
-    anchors = _anchor_counts(scores, labels)
-    mean, width = _priors(anchors)
+    anchors = anchor_counts(scores, labels)
+    mean, width = priors(anchors)
+    if classes == 2:
+        mean, width = with_binary_slope(mean, width, (scores[:, 0] - centre[0]) / spread)
     transition = anchors + (np.eye(classes) + 1 / classes) / 2
     transition /= transition.sum(axis=1, keepdims=True)
-    start = _start(mean, transition, np.bincount(labels, minlength=classes))
+    start = starting_point(mean, transition, np.bincount(labels, minlength=classes))
     layer = NoiseLayer(centre, spread, np.cov(scores.T, bias=True) / spread**2, start)
     layer, cost = _fit(layer, scores, labels, mean, width)
-    if _pile_up(anchors) > _SYSTEMATIC * (1 - np.trace(anchors) / anchors.sum()):
-        return layer
-    # Scattered errors leave each class its own label as its pattern.
+    # The tilted layer gets no patterns: where errors pile up on one label, it rightly loses.
     tilted = replace(layer, tilted=True, patterns=np.eye(classes))
     tilted, tilted_cost = _fit(tilted, scores, labels, mean, width)
     return tilted if tilted_cost < cost - _TILT_EVIDENCE else layer
@@ -69,10 +60,10 @@ def fit_noise_layer(scores: np.ndarray, labels: np.ndarray) -> NoiseLayer:
 def adapt_noise_layer(layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray) -> NoiseLayer:
     """For another split, whose labels may be better or worse than the training rows'."""
     scores, labels = _sample(scores, labels)
-    mean, width = _priors(_anchor_counts(scores, labels))
+    mean, width = priors(anchor_counts(scores, labels))
     mean = mean._replace(log_slope=layer.parameters.log_slope, bias=layer.parameters.bias)
     start = layer.parameters._replace(shared_rate=mean.shared_rate)
-    patterns = _transition(layer.parameters)[0] if layer.patterns is None else layer.patterns
+    patterns = transition_of(layer.parameters)[0] if layer.patterns is None else layer.patterns
     layer = replace(layer, parameters=start, tilted=False, patterns=patterns)
     return _fit(layer, scores, labels, mean, width)[0]
 
@@ -81,70 +72,6 @@ def _sample(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndar
     """Rows come in the order of their hashes, so every n-th is a random sample."""
     step = max(1, min(scores.size // _FITTED_CELLS, len(scores) // 20_000), len(scores) // 50_000)
     return scores[::step], labels[::step]
-
-
-def _anchor_counts(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The labels on each class's most typical images: a first look at the transition matrix."""
-    classes = scores.shape[1]
-    sizes = np.maximum(0.4 * np.bincount(labels, minlength=classes), 1).astype(int)
-    typical = (np.argsort(-scores[:, c], kind="stable")[: sizes[c]] for c in range(classes))
-    return np.array([np.bincount(labels[rows], minlength=classes) for rows in typical], float)
-
-
-def _pile_up(anchors: np.ndarray) -> float:
-    """Roughly, the share of anchors with an error that favours one particular label."""
-    errors = anchors - np.diag(np.diag(anchors))
-    totals, sizes = errors.sum(axis=1), anchors.sum(axis=1)
-    # Pairs of errors on one label, beyond those that evenly spread errors would give.
-    pairs = (errors * (errors - 1)).sum() - totals @ (totals - 1) / (len(anchors) - 1)
-    return float(np.sqrt(max(pairs, 0) / (sizes @ sizes)))
-
-
-def _priors(anchors: np.ndarray) -> tuple[_Parameters, _Parameters]:
-    """The means and standard deviations of independent Gaussians."""
-    classes = len(anchors)
-    # A wider prior than the data call for lets each error explain itself, and inflates the rate.
-    destination_spread = 0.4 + 2.5 * _pile_up(anchors)
-    shapes = ((1,), (classes,), (1,), (classes,), (classes, classes), (1,))
-    means, widths = (1.1, 0, -2.5, 0, 0, -1), (0.5, 3, 2.5, 0.7, destination_spread, 2)
-    return (
-        _Parameters(*(np.full(s, m, float) for s, m in zip(shapes, means, strict=True))),
-        _Parameters(*(np.full(s, w, float) for s, w in zip(shapes, widths, strict=True))),
-    )
-
-
-def _start(mean: _Parameters, transition: np.ndarray, counts: np.ndarray) -> _Parameters:
-    """Starting from the anchors keeps the fit from explaining heavy noise as mere overlap."""
-    classes = len(counts)
-    flips = 1 - np.diag(transition)
-    rates = logit(np.clip(flips / _highest_rate(classes), 0.02, 0.95))
-    off_diagonal = 1 - np.eye(classes)
-    destinations = np.log(transition + 0.1 * flips[:, None] / classes) * off_diagonal
-    destinations -= destinations.sum(axis=1, keepdims=True) / (classes - 1)
-    return mean._replace(
-        bias=np.log((counts + 1) / (counts + 1).mean()) / 2,
-        shared_rate=rates.mean(keepdims=True),
-        class_rates=(rates - rates.mean()) / 2,
-        destinations=destinations * off_diagonal,
-    )
-
-
-def _highest_rate(classes: int) -> float:
-    return min(0.95 * (classes - 1) / classes, 0.7)
-
-
-def _transition(parameters: _Parameters) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The matrix, each class's flip rate, and the shares in which its errors fall."""
-    classes = len(parameters.bias)
-    rates = _highest_rate(classes) * expit(parameters.shared_rate + parameters.class_rates) + 1e-9
-    shares = _softmax(parameters.destinations - 1e9 * np.eye(classes))
-    return shares * rates[:, None] + np.diag(1 - rates), rates, shares
-
-
-def _softmax(logits: np.ndarray) -> np.ndarray:
-    # The floor keeps products out of the denormal range, where arithmetic crawls.
-    values = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -40))
-    return values / values.sum(axis=1, keepdims=True)
 
 
 class _Likelihood:
@@ -158,8 +85,8 @@ class _Likelihood:
         self._labels, self._rows = labels, np.arange(len(labels))
         self._one_hot = np.eye(scores.shape[1], dtype=np.float32)[labels]
 
-    def forward(self, parameters: _Parameters) -> float:
-        self._matrix = _transition(parameters)[0].astype(np.float32)
+    def forward(self, parameters: Parameters) -> float:
+        self._matrix = transition_of(parameters)[0].astype(np.float32)
         # Under heavy asymmetric noise a class also scores high on the label that its errors carry,
         # so scores are matched against each class's whole pattern of labels.
         patterns = self._matrix if self._fixed is None else self._fixed
@@ -169,20 +96,18 @@ class _Likelihood:
             np.exp(min(parameters.log_slope[0], 10)) * (len(patterns) / self._variance) ** 0.5
         )
         weights = (self._slope * self._patterns.T).astype(np.float32)
-        self.prior = _softmax(self._scores @ weights + parameters.bias.astype(np.float32))
+        self.prior = softmax(self._scores @ weights + parameters.bias.astype(np.float32))
         joint = self.prior * self._matrix.T[self._labels]
         if self._likeness is not None:
-            self._pull = _softmax(
-                np.float32(_MAX_TILT * expit(parameters.tilt[0])) * self._likeness
-            )
+            self._pull = softmax(np.float32(_MAX_TILT * expit(parameters.tilt[0])) * self._likeness)
             self._totals = self._pull @ self._matrix.T
             joint *= self._pull[self._rows, self._labels][:, None] / self._totals
         likelihood = joint.sum(axis=1) + 1e-36
         self.posterior = joint / likelihood[:, None]
         return float(np.log(likelihood).sum(dtype=np.float64))
 
-    def gradient(self, parameters: _Parameters) -> _Parameters:
-        _, rates, shares = _transition(parameters)
+    def gradient(self, parameters: Parameters) -> Parameters:
+        _, rates, shares = transition_of(parameters)
         surprise = self.posterior - self.prior
         by_log_entry = (self.posterior.T @ self._one_hot).astype(np.float64)
         by_pattern = self._slope * (surprise.T @ self._scores)
@@ -202,7 +127,7 @@ class _Likelihood:
         flips = by_flip.sum(axis=1)
         by_rate = flips - kept * rates / (1 - rates)
         by_rate *= expit(-parameters.shared_rate - parameters.class_rates)
-        return _Parameters(
+        return Parameters(
             np.array([by_slope]),
             surprise.sum(axis=0),
             by_rate.sum(keepdims=True),
@@ -213,12 +138,12 @@ class _Likelihood:
 
 
 def _fit(
-    layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray, mean: _Parameters, width: _Parameters
+    layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray, mean: Parameters, width: Parameters
 ) -> tuple[NoiseLayer, float]:
     """The most probable parameters, and their negative log-posterior."""
     likelihood = _Likelihood(layer, scores, labels)
     rows, classes = scores.shape
-    centre, spread = _flat(mean), _flat(width)
+    centre, spread = flat(mean), flat(width)
     sizes = [part.size for part in mean]
     # Rough curvatures. In these units L-BFGS needs a few dozen steps instead of hundreds.
     curvature = rows * np.array(
@@ -226,21 +151,17 @@ def _fit(
     )
     unit = (np.repeat(curvature, sizes) + spread**-2) ** -0.5
 
-    def shaped(point: np.ndarray) -> _Parameters:
+    def shaped(point: np.ndarray) -> Parameters:
         parts = np.split(point * unit, np.cumsum(sizes)[:-1])
-        return _Parameters(*(p.reshape(m.shape) for p, m in zip(parts, mean, strict=True)))
+        return Parameters(*(p.reshape(m.shape) for p, m in zip(parts, mean, strict=True)))
 
     def cost(point: np.ndarray) -> tuple[float, np.ndarray]:
         parameters, deviation = shaped(point), (point * unit - centre) / spread
         value = deviation @ deviation / 2 - likelihood.forward(parameters)
-        return value, (deviation / spread - _flat(likelihood.gradient(parameters))) * unit
+        return value, (deviation / spread - flat(likelihood.gradient(parameters))) * unit
 
     options = {"maxiter": 60, "ftol": 3e-7}
     best = minimize(
-        cost, _flat(layer.parameters) / unit, jac=True, method="L-BFGS-B", options=options
+        cost, flat(layer.parameters) / unit, jac=True, method="L-BFGS-B", options=options
     )
     return replace(layer, parameters=shaped(best.x)), float(best.fun)
-
-
-def _flat(parameters: _Parameters) -> np.ndarray:
-    return np.concatenate([part.ravel() for part in parameters])

@@ -1,0 +1,128 @@
+"""Measures retraining and the network model, and rewrites the tables of docs/training.md.
+
+python benchmarks/training.py DATA_FOLDER [default] [estimator] [methods] [flipping]
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from accuracy import ROOT, estimator_without
+from documents import fill, run_parts
+
+import labelaudit
+from labelaudit import Settings
+from labelaudit.core.settings import METHODS
+from labelaudit.data.noise import plant_noise
+
+PAGE = ROOT / "docs" / "training.md"
+RATES = (0, 0.1, 0.2, 0.3, 0.4)
+# Paper A's tables 4 and 7.
+PUBLISHED = {
+    "pneumoniamnist": (84.8, 85.0, 85.2, 83.7, 75.5),
+    "vesselmnist3d": (89.7, 90.2, 88.5, 86.0, 83.2),
+}
+PUBLISHED_METHODS = {
+    "plain": (75.3, 57.5),
+    "paper-a": (85.2, 75.5),
+    "o2u": (79.5, 60.5),
+    "mixup": (81.1, 61.9),
+    "co-teaching": (81.4, 71.1),
+    "cdr": (77.3, 60.3),
+    "self-adaptive": (73.8, 57.8),
+    "reweighting": (76.9, 60.6),
+    "lnl-sr": (85.1, 65.2),
+}
+
+
+def retrained(data, name, rate, seed=0, forget_rate=None, **options):
+    """The scores by method, with an estimator that has not seen the dataset."""
+    arrays, rng = dict(np.load(data / f"{name}.npz")), np.random.default_rng(seed)
+    if "test_images" not in arrays:
+        test = rng.random(len(arrays["train_labels"])) < 0.2
+        for part in ("images", "labels"):
+            whole = arrays[f"train_{part}"]
+            arrays |= {f"train_{part}": whole[~test], f"test_{part}": whole[test]}
+    for key in {"train_labels", "val_labels"} & arrays.keys():
+        arrays[key] = plant_noise(
+            arrays[key].ravel(), rate, "symmetric", np.random.default_rng(seed)
+        )
+    np.savez("set.npz", **arrays)
+    if not (estimator := Path(f"{name}.json")).exists():
+        estimator.write_text(estimator_without(name).to_json())
+    settings = Settings(estimator=estimator, seed=seed, forget_rate=forget_rate)
+    return labelaudit.retrain("set.npz", settings, **options).runs.set_index("method")
+
+
+def default(data):
+    rows = []
+    for name, measure in (("pneumoniamnist", "accuracy"), ("vesselmnist3d", "auc")):
+        means = [
+            sum(retrained(data, name, rate, seed) for seed in range(3)) * 100 / 3 for rate in RATES
+        ]
+        lines = {
+            f"{method}, {score}": [mean[score][method] for mean in means]
+            for score in dict.fromkeys((measure, "accuracy"))
+            for method in ("cleaned", "plain")
+        }
+        for line, values in (lines | {"published, accuracy": PUBLISHED[name]}).items():
+            cells = {
+                f"{rate:.0%}": f"{value:.1f}" for rate, value in zip(RATES, values, strict=True)
+            }
+            rows.append({"Dataset": f"`{name}`", "Run": line, **cells})
+    fill(PAGE, "default", rows)
+
+
+def estimator(data):
+    runs = pd.read_parquet(ROOT / "estimators" / "network.runs.parquet")
+    for name, own in runs.groupby("dataset"):
+        unseen = estimator_without(name, "network")
+        inputs = own[["counts", "samples", "classes", "overlap"]].to_numpy()
+        rates = pd.DataFrame([vars(unseen.rate(*run)) for run in inputs], own.index)
+        runs.loc[own.index, "error"] = (rates["estimate"] - own["rate"]).abs()
+        runs.loc[own.index, "judged"] = own["recognised"] & (rates["high"] - rates["low"] < 1)
+    volumes = runs["dataset"].str.contains("3d")
+    rows = [
+        {
+            "Data": name,
+            "Runs": len(part),
+            "Error": f"{part['error'].mean():.3f}",
+            "Cannot tell": f"{1 - part['judged'].mean():.0%}",
+        }
+        for name, part in (("2D", runs[~volumes]), ("3D", runs[volumes]))
+    ]
+    fill(PAGE, "estimator", rows)
+
+
+def methods(data):
+    names = [name for name in METHODS if name != "no-flipping"]
+    columns = {}
+    for number, rate in enumerate((0.2, 0.4)):
+        scores = retrained(data, "pneumoniamnist", rate, methods=names, epochs=20)["accuracy"]
+        fixed = retrained(
+            data, "pneumoniamnist", rate, forget_rate=0.2, methods=["paper-a"], epochs=20
+        )
+        scores["paper-a, forget rate fixed at 0.2"] = fixed["accuracy"]["paper-a"]
+        columns[f"{rate:.0%} noise"] = (100 * scores).map("{:.1f}".format)
+        columns[f"Published, {rate:.0%}"] = pd.Series(
+            {m: v[number] for m, v in PUBLISHED_METHODS.items()}
+        )
+    table = pd.DataFrame(columns, scores.index).fillna("")
+    fill(PAGE, "methods", table.reset_index(names="Method").to_dict("records"))
+
+
+def flipping(data):
+    names = ["no-flipping", "flipping"]
+    runs = [
+        retrained(data, "nih_cxr", 0.3, seed, methods=names, epochs=20)["auc"] for seed in range(3)
+    ]
+    rows = [
+        {"Method": name, "AUC": f"{auc.mean():.3f} ± {auc.std():.3f}", "Published": published}
+        for name, published in zip(names, (0.809, 0.918), strict=True)
+        for auc in [pd.Series(run[name] for run in runs)]
+    ]
+    fill(PAGE, "flipping", rows)
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, default, estimator, methods, flipping)

@@ -1,0 +1,182 @@
+import io
+import json
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import FIXTURES, blobs, f1, read_csv, write_embedded
+
+import labelaudit
+from labelaudit import Settings
+from labelaudit.core.settings import METHODS
+from labelaudit.data.noise import plant_noise
+from labelaudit.training import pictures
+
+
+@pytest.fixture
+def split(manifest, digits):
+    """Noisy training rows, and a clean test split."""
+    test = digits.table.index >= 350
+    table = digits.table.assign(split=np.where(test, "test", "train"))
+    table.loc[test, "label"] = table["truth"]
+    table[["path", "label", "split"]].to_csv(manifest, index=False)
+    return manifest
+
+
+def model_bytes():
+    return Path("labelaudit-model/model.safetensors").read_bytes()
+
+
+@pytest.mark.parametrize("options", [[], ["--architecture", "compact", "--epochs", 10]])
+def test_predict_gives_the_labels_that_retrain_scored(cli, split, digits, options):
+    cli("retrain", split, *options)
+    first, plain = json.loads(Path("labelaudit-model/metrics.json").read_text())["runs"]
+    assert (first["method"], plain["method"]) == ("cleaned", "plain")
+    assert min(first[name] for name in ("accuracy", "balanced_accuracy", "f1", "auc")) > 0.9
+    predicted = read_csv(io.StringIO(cli("predict", "labelaudit-model", split).out))
+    assert (predicted["label"] == digits.table["truth"])[350:].mean() == first["accuracy"]
+    in_folder = labelaudit.predict("labelaudit-model", split.parent).labels.set_index("id")
+    assert in_folder["label"][predicted["id"]].tolist() == predicted["label"].tolist()
+    single = labelaudit.predict("labelaudit-model", split.parent / predicted["id"][0])
+    assert single.labels["label"].tolist() == [predicted["label"][0]]
+    assert "<polyline" in Path("labelaudit-model/curves.html").read_text()
+
+
+@pytest.mark.parametrize("options", [{}, {"methods": ["paper-a"], "epochs": 4}])
+def test_test_labels_influence_nothing_else(split, options):
+    labelaudit.retrain(split, **options)
+    before, table = model_bytes(), read_csv(split)
+    table.loc[350:, "label"] = "one"
+    table.to_csv(split, index=False)
+    assert labelaudit.retrain(split, **options).runs["accuracy"][0] < 0.5
+    assert model_bytes() == before
+
+
+def test_without_a_test_split_whole_patients_are_held_out(cli):
+    truth = np.arange(600) // 6 % 2
+    arguments = write_embedded(blobs(truth), label=truth, patient=np.arange(600) // 6)
+    result = labelaudit.retrain(*arguments)
+    assert result.audit.samples.groupby("group")["split"].nunique().max() == 1
+    assert result.metrics["test"]["samples"] == 120
+    assert "held out by patient" in result.metrics["test"]["description"]
+    assert (
+        labelaudit.predict("labelaudit-model", *arguments).labels["label"] == truth.astype(str)
+    ).mean() > 0.98
+    assert "--embeddings" in cli("predict", "labelaudit-model", "table.csv", exits=2).err
+
+
+def test_when_the_audit_cannot_tell_nothing_is_dropped():
+    labels = np.random.default_rng(0).integers(0, 2, 400)
+    result = labelaudit.retrain(*write_embedded(blobs(np.arange(400) % 2), label=labels))
+    assert not result.audit.conclusive
+    assert result.runs.iloc[0, 1:].tolist() == result.runs.iloc[1, 1:].tolist()
+
+
+def test_decisions_decide_what_is_learnt_and_scored(split, digits):
+    test = digits.table[350:]
+    typed = pd.DataFrame({"id": test["path"][test["truth"] == "two"], "decision": "drop"})
+    swapped = {"zero": "one", "one": "zero", "two": "two"}
+    train = digits.table[:350]
+    relabelled = {
+        "id": train["path"],
+        "decision": "relabel",
+        "new_label": train["truth"].map(swapped),
+    }
+    pd.concat([typed, pd.DataFrame(relabelled)]).to_csv("decisions.csv", index=False)
+    result = labelaudit.retrain(split, Settings(decisions="decisions.csv"))
+    assert result.metrics["test"]["samples"] == 100 - len(typed)
+    assert result.runs["accuracy"][0] < 0.05
+
+
+def test_every_method_learns_in_2d(cli, split):
+    cli("retrain", split, "--epochs", 20, *(f"--method={name}" for name in METHODS))
+    runs = json.loads(Path("labelaudit-model/metrics.json").read_text())["runs"]
+    assert [run["method"] for run in runs if run["auc"] > 0.9] == list(METHODS)
+
+
+def test_every_method_learns_in_3d():
+    truth, rng = np.arange(160) % 2, np.random.default_rng(0)
+    volumes = rng.integers(0, 100, (160, 8, 8, 8), dtype=np.uint8)
+    volumes[truth == 1, 2:6, 2:6, 2:6] += 120
+    labels = plant_noise(truth[:120], 0.1, "symmetric", rng)
+    np.savez(
+        "v.npz",
+        train_images=volumes[:120],
+        train_labels=labels,
+        test_images=volumes[120:],
+        test_labels=truth[120:],
+    )
+    runs = labelaudit.retrain("v.npz", methods=METHODS, epochs=8).runs
+    assert runs["method"][runs["auc"] > 0.9].tolist() == list(METHODS)
+    assert len(labelaudit.predict("labelaudit-model", "v.npz").probabilities) == 160
+
+
+class Interrupt(labelaudit.Progress):
+    def __init__(self, after):
+        self.epochs, self.after = 0, after
+
+    @contextmanager
+    def task(self, description, total):
+        def advance(count):
+            self.epochs += count * description.startswith("Training")
+            if self.epochs == self.after:
+                raise KeyboardInterrupt
+
+        yield advance
+
+
+@pytest.mark.parametrize(
+    ("method", "after"), [("paper-a", 10), ("self-adaptive", 9), ("flipping", 3)]
+)
+def test_an_interrupted_run_goes_on_to_the_same_model(cli, split, cache, method, after):
+    labelaudit.retrain(split, methods=[method], epochs=20)
+    unbroken = model_bytes()
+    with pytest.raises(KeyboardInterrupt):
+        labelaudit.retrain(split, methods=[method], epochs=20, progress=Interrupt(after))
+    assert "going on after epoch" in cli("retrain", split, "--method", method, "--epochs", 20).err
+    assert model_bytes() == unbroken
+    assert not list(cache.glob("checkpoints/*.safetensors"))
+
+
+def test_streaming_from_disk_gives_the_same_model(split, monkeypatch):
+    labelaudit.retrain(split, epochs=2)
+    in_memory = model_bytes()
+    monkeypatch.setattr(pictures, "_IN_MEMORY_BYTES", 0)
+    labelaudit.retrain(split, epochs=2)
+    assert model_bytes() == in_memory
+
+
+def test_paper_b_s_recipe_trains_a_pretrained_densenet(cli, manifest):
+    read_csv(manifest).groupby("label").head(7).to_csv(manifest, index=False)
+    assert "Expect about" in cli("retrain", manifest, "--recipe", "paper-b", "--epochs", 1).err
+    assert labelaudit.predict("labelaudit-model", manifest).probabilities.shape == (21, 3)
+    assert "retrain alone" in cli("scan", manifest, "--recipe", "paper-b", exits=2).err
+
+
+def test_a_stored_model_of_format_1_opens():
+    truth = np.arange(50) % 2
+    labels = labelaudit.predict(
+        FIXTURES / "model-1", *write_embedded(blobs(truth, seed=5), id=range(50))
+    ).labels
+    assert labels["label"].tolist() == truth.astype(str).tolist()
+
+
+def test_the_network_model_downloads_nothing_and_finds_wrong_labels(digits):
+    settings = Settings(model="network", cache_dir="bare")
+    with mock.patch("labelaudit.features.weights._download") as download:
+        result = labelaudit.scan(digits.folder, settings)
+    download.assert_not_called()
+    assert result.noise_rate.low <= 0.1 <= result.noise_rate.high
+    assert result.scores["p_wrong"].isna().all()
+    assert result.scores["loss"].sum() == pytest.approx(0, abs=1e-3)
+    assert len(result.suspects) == np.ceil(0.8 * result.noise_rate.estimate * 450)
+    assert f1(result.scores["id"][:45], digits.table["path"][digits.table["wrong"]]) > 0.9
+
+
+def test_the_network_model_refuses_the_probe_s_estimator(cli, digits):
+    estimator = Path(__file__).parents[1] / "estimators" / "probe.json"
+    refused = cli("scan", digits.folder, "--model", "network", "--estimator", estimator, exits=2)
+    assert "another kind of loss" in refused.err
