@@ -30,7 +30,7 @@ DESIGNS = {
         (150, 8_000),
         {"none": 0.12, "symmetric": 0.38, "asymmetric": 0.22, "lookalike": 0.18, "one-way": 0.1},
     ),
-    "network": Design(1, (500, 2_000), {"none": 0.12, "symmetric": 0.58, "asymmetric": 0.3}),
+    "network": Design(1, (400, 2_000), {"none": 0.12, "symmetric": 0.58, "asymmetric": 0.3}),
 }
 
 
@@ -51,7 +51,9 @@ def subset_runs(
         if len(np.unique(labels)) < 2:
             continue
         judgement = model.judge(labels)
-        rows = judgement.assessed | (judgement.assessed.mean() <= 0.8)
+        # A network's losses do not depend on whether another model recognises the classes.
+        assessed = judgement.assessed | (settings.model == "network")
+        rows = assessed | (assessed.mean() <= 0.8)
         runs.append(
             {
                 "encoder": str(evidence.encoder),
@@ -60,7 +62,7 @@ def subset_runs(
                 "samples": evidence.samples["cluster"][rows].nunique(),
                 "classes": len(classes),
                 "overlap": float(judgement.overlap[rows].mean()),
-                "recognised": bool(judgement.assessed.mean() > 0.8),
+                "recognised": bool(assessed.mean() > 0.8),
                 "counts": BINNINGS[settings.model].counts(judgement.rate_loss[rows]).tolist(),
             }
         )

@@ -18,7 +18,7 @@ from labelaudit.training.plan import RECIPES, Plan
 from labelaudit.training.scoring import suspicion
 
 # Its estimator holds for this plan alone.
-_AFFORDABLE = Plan(epochs=50, batch=32, shifts=False)
+_AFFORDABLE = Plan(epochs=50, batch=32, shifts=False, largest_side=32)
 
 
 class Network:
@@ -27,9 +27,6 @@ class Network:
         self._samples, self._device = evidence.samples, evidence.device
         self._settings, self._progress = settings, progress
         self._sketches = evidence.sketches[self._samples["vector"][self._samples["training"]]]
-        plan = _AFFORDABLE.fitted_to(self._sketches)
-        sources = self._samples["source"].tolist()
-        self._pictures = load_pictures(sources, plan.side, plan.volumes, settings.workers, progress)
         # The network has seen every label, so it cannot say itself which classes it recognises.
         self._witness = Probe(evidence, settings.seed)
 
@@ -67,8 +64,10 @@ class Network:
 
     def _trainer(self, plan: Plan, codes: np.ndarray, classes: int) -> Trainer:
         plan, settings = plan.fitted_to(self._sketches), self._settings
+        sources = self._samples["source"].tolist()
+        pictures = load_pictures(sources, plan.side, plan.volumes, settings.workers, self._progress)
         return Trainer(
-            self._pictures,
+            pictures,
             codes,
             classes,
             plan,

@@ -32,8 +32,8 @@ def _pooled_linear(dims: int, grid: int, width: int, classes: int) -> list[nn.Mo
 
 
 def _compact(dims: int, classes: int) -> nn.Module:
-    """Three strided convolutions and a plain one: about a five-hundredth of ResNet-18's work."""
-    widths = (3 if dims == 2 else 1, 16, 32, 32, 64)
+    """Four narrow convolutions, three of them strided, for a CPU."""
+    widths = (3, 16, 32, 32, 64) if dims == 2 else (1, 8, 16, 16, 32)
     layers: list[nn.Module] = []
     for inputs, outputs, stride in zip(widths, widths[1:], (2, 2, 1, 2), strict=False):
         layers += [_conv(dims, inputs, outputs, stride=stride), nn.ReLU(inplace=True)]

@@ -17,10 +17,11 @@ class Plan:
     epochs: int = 30
     batch: int = 64
     scoring_batch: int = 32
-    sgd_rate: float = 0.05
+    sgd_rate: float = 0.02
     adam_rate: float = 1e-3
     shifts: bool = True
     side: int = 0  # 0: from the images.
+    largest_side: int = 64
     volumes: bool = False
 
     def scaled(self, epochs: float, of: float = 200) -> int:
@@ -29,7 +30,7 @@ class Plan:
 
     def fitted_to(self, sketches: Sketches) -> "Plan":
         volumes = bool(sketches.is_volume.mean() > 0.5)
-        native = int(np.clip(np.median(sketches.side), 16, 32 if volumes else 64))
+        native = int(np.clip(np.median(sketches.side), 16, 32 if volumes else self.largest_side))
         usual = native if self.architecture in OWN_ARCHITECTURES else 224
         return replace(self, side=self.side or usual, volumes=volumes)
 

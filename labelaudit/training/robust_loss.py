@@ -4,12 +4,15 @@ from torch import Tensor
 from torch.nn import functional
 
 
+def gce(shares: Tensor, labels: Tensor, q: float = 0.7) -> Tensor:
+    return ((1 - shares.gather(1, labels[:, None]).clamp(min=1e-7) ** q) / q).mean()
+
+
 def sparse_gce(
     logits: Tensor, labels: Tensor, *, q: float, weight: float, temperature: float = 0.5
 ) -> Tensor:
     shares = (functional.normalize(logits.float(), dim=1) / temperature).softmax(1).clamp(1e-7, 1)
-    gce = (1 - shares.gather(1, labels[:, None])[:, 0] ** q) / q
-    return (gce + weight * (shares**0.1).sum(1)).mean()
+    return gce(shares, labels, q) + weight * (shares**0.1).sum(1).mean()
 
 
 def penalty_weight(epoch: float) -> float:

@@ -1,6 +1,7 @@
 """A table with a row for each sample."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -100,10 +101,10 @@ def _fill_blanks(labels: pd.Series, blank_label: str | None) -> pd.Series:
 
 def _splits_in_paths(ids: pd.Series) -> pd.Series:
     """The first level of folders that can only be splits, as in data/train/ and data/test/."""
-    folders = pd.DataFrame([id_.replace("\\", "/").split("/")[:-1] for id_ in ids], dtype=object)
-    for level in folders:
-        if are_splits(folders[level].dropna().unique()):
-            return folders[level].fillna("")
+    folders = (id_.replace("\\", "/").split("/")[:-1] for id_ in ids)
+    for level in zip_longest(*folders, fillvalue=""):
+        if are_splits(set(level) - {""}):
+            return pd.Series(level, dtype=object)
     return pd.Series("", ids.index, dtype=object)
 
 

@@ -24,6 +24,7 @@ def render_report(audit: Audit, summary: dict[str, Any], progress: Progress) -> 
         "storageKey": "labelaudit:" + hashlib.sha256(place.encode(errors="replace")).hexdigest(),
         "columns": COLUMNS,
         "labelColumn": audit.dataset.labels.name,
+        "conclusive": audit.conclusive,
         "classes": summary["classes"],
         "earlier": gallery.earlier_decisions(),
         "cards": cards,

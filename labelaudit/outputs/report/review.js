@@ -56,7 +56,7 @@ function cardNode(card) {
   $(".subject", node).prepend(picture(card.row));
   $("h3", node).textContent = `${card.rank}. ${card.id}`;
   const odds = card.p_wrong > 0.99 ? "over 99" : Math.round(100 * card.p_wrong);
-  $(".odds", node).textContent = [card.split, card.p_wrong !== null && `${odds}% likely to be wrong`].filter(Boolean).join(" · ");
+  $(".odds", node).textContent = [card.split, data.conclusive && card.p_wrong !== null && `${odds}% likely to be wrong`].filter(Boolean).join(" · ");
   for (const [side, label] of [["given", card.label], ["suggested", card.suggested_label]]) {
     $(`.${side} b`, node).textContent = label;
     $(`.${side} .examples`, node).append(...card[`${side}Examples`].map(picture));
