@@ -167,7 +167,11 @@ def _forgotten(training: pd.DataFrame, forget_rate: float) -> pd.DataFrame:
 
 def _reason_for_doubt(training: pd.DataFrame, rate: Rate) -> str | None:
     shares = training["label"][~training["assessed"]].value_counts().sort_index() / len(training)
-    remedy = "Add images, merge classes that look alike, or try a stronger --encoder."
+    remedy = (
+        "Add samples, merge classes that look alike, or try a stronger --encoder or --embeddings."
+    )
+    if (units := training["unit"].nunique()) < len(training) / 5:
+        remedy = f"The rows form only {units:,} groups of patients or copies; check --group-column."
     if training["label"].nunique() - len(shares) < 2:
         return (
             "The model cannot tell the classes apart: there are too few images or patients, or "

@@ -127,3 +127,9 @@ def test_a_patient_leaks_into_an_unlabelled_split_and_copies_need_images(cli):
     write_embedded(blobs(truth), label=labels, split=splits, patient=np.arange(300) % 280)
     cli(*GATE, "--max-patients-across-splits", 19, "--max-conflicts", 0, exits=1)
     assert statuses() == {"max-patients-across-splits": "failed", "max-conflicts": "cannot tell"}
+
+
+def test_a_partial_checkout_does_not_pass(cli):
+    truth = np.arange(400) % 2
+    write_embedded(np.where(np.arange(400)[:, None] < 100, np.nan, blobs(truth)), label=truth)
+    assert "100 samples are unreadable" in cli(*GATE, "--max-rate", 0.05, exits=3).out

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import blobs, f1, write_embedded
-from scipy.special import softmax
+from scipy.special import expit, softmax
+from sklearn.metrics import average_precision_score
 
 import labelaudit
 from labelaudit import InputError, Settings
@@ -88,3 +89,36 @@ def test_vectors_that_do_not_fit_are_refused():
     np.save("logits.npy", blobs(truth))
     with pytest.raises(InputError, match="sum to 1"):
         labelaudit.estimate_rate(manifest, Settings(probs="logits.npy"))
+
+
+def test_a_table_as_pandas_saves_it_is_read_unless_it_holds_the_labels():
+    truth = np.arange(200) % 2
+    labels = noisy(truth, 0.1)
+    manifest, _ = write_embedded(blobs(truth), label=labels)
+    pd.DataFrame(blobs(truth)).to_csv("e.csv")
+    assert len(labelaudit.estimate_rate(manifest, Settings(embeddings="e.csv")).removed) > 17
+    pd.DataFrame(blobs(truth)).assign(code=labels).to_csv("e.csv")
+    with pytest.raises(InputError, match=r"Feature 25 .* repeats the labels"):
+        labelaudit.estimate_rate(manifest, Settings(embeddings="e.csv"))
+
+
+def test_an_array_cannot_be_matched_to_a_folder(digits):
+    np.save("e.npy", blobs(np.arange(450) % 3))
+    with pytest.raises(InputError, match="no order"):
+        labelaudit.estimate_rate(digits.folder, Settings(embeddings="e.npy"))
+
+
+def test_two_probabilities_keep_their_confidence():
+    rng = np.random.default_rng(0)
+    truth = (rng.random(2000) < 0.3).astype(int)
+    positive = expit(4 * (rng.normal(size=2000) + 4 * truth - 2))
+    labels = noisy(truth, 0.1)
+    manifest, _ = write_embedded(positive, label=labels)
+    result = labelaudit.estimate_rate(manifest, Settings(probs="vectors.npy"))
+    wrong = (labels != truth)[result.scores.index]
+    naive = np.abs(labels - positive)[result.scores.index]
+    assert (
+        average_precision_score(wrong, result.scores["loss"])
+        > average_precision_score(wrong, naive) - 0.03
+    )
+    assert result.noise_rate.estimate == pytest.approx(0.1, abs=0.02)

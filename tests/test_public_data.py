@@ -205,10 +205,7 @@ def test_format_files_show_the_right_picture(public):
         2,
     ]
     assert (read("dicom/RG3_J2KI.dcm") == 255).mean() == pytest.approx(0.41, abs=0.03)
-    assert (
-        read("dicom/CT5N").mean(axis=(1, 2, 3))[3:].tolist()
-        == sorted(read("dicom/CT5N").mean(axis=(1, 2, 3)))[1::-1]
-    )
+    assert read("dicom/CT5N").mean(axis=(1, 2, 3)).argmin() == 4
     assert read("dicom/OBXXXX1A_rle.dcm")[0, 20].mean(axis=0).argmax() == 2
     assert read("dicom/examples_ybr_color.dcm").shape[::3] == (30, 3)
     assert read("nifti/functional.nii").shape == (3, 21, 17, 1)

@@ -29,6 +29,8 @@ def rate(audit: "Audit") -> None:
             f"Noise rate: {found.estimate:.1%} (90% interval {found.low:.1%} to {found.high:.1%})",
             "bold",
         )
+    for reason, count in Counter(audit.skipped["reason"]).most_common(_ROWS):
+        say(f"Skipped {count:,}: {reason}", "yellow")
 
 
 def scan(result: "Scan") -> None:
@@ -45,7 +47,6 @@ def scan(result: "Scan") -> None:
     ):
         if count := summary["duplicates"][name]:
             say(f"{what}: {count:,}", "yellow")
-    _skipped(result)
     if result.files:
         cleaned = result.files["cleaned"]
         say(f"Wrote {cleaned.parent}: open report.html to review the suspects.")
@@ -79,11 +80,6 @@ def _rates(result: "Scan") -> None:
         )
 
 
-def _skipped(audit: "Audit") -> None:
-    for reason, count in Counter(audit.skipped["reason"]).most_common(_ROWS):
-        say(f"Skipped {count:,}: {reason}", "yellow")
-
-
 def root_hint(manifest: Path, root: Path) -> None:
     if manifest.parent.resolve() != root.resolve():
         say(f"To read {manifest.name}, pass --root {shlex.quote(str(root))}")
@@ -91,11 +87,13 @@ def root_hint(manifest: Path, root: Path) -> None:
 
 def cleaning(result: "Cleaning") -> None:
     rate(result.audit)
-    _skipped(result.audit)
     say(f"Kept {result.kept:,} rows in {result.files[0]}")
     say(f"Removed {len(result.removed):,} rows, saved in {result.files[1]}")
     for file in result.files[2:]:
         say(f"Relabelled {len(result.relabelled):,} rows, saved as they were in {file}")
+    samples = result.audit.samples
+    if spared := (samples["suspect"] & samples["held_out"]).sum():
+        say(f"Left {spared:,} suspects outside the training rows alone; scan lists them.")
     root_hint(result.files[0], result.audit.dataset.root)
 
 
@@ -108,7 +106,6 @@ def gate(result: "Gate") -> None:
 
 def retraining(result: "Retraining") -> None:
     rate(result.audit)
-    _skipped(result.audit)
     test = result.metrics["test"]
     say(f"Scored on {test['samples']:,} samples: {test['description']}.")
     if related := test["related_to_training"]:

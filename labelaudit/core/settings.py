@@ -45,14 +45,21 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if isinstance(self.ignore_label, str):
-            object.__setattr__(self, "ignore_label", [self.ignore_label])
+        ignored = (
+            [self.ignore_label] if isinstance(self.ignore_label, str | int) else self.ignore_label
+        )
+        object.__setattr__(self, "ignore_label", tuple(map(str, ignored)))
+        if self.blank_label is not None:
+            object.__setattr__(self, "blank_label", str(self.blank_label))
+        if not all(
+            isinstance(file, str | os.PathLike | None) for file in (self.embeddings, self.probs)
+        ):
+            raise InputError("embeddings and probs are paths. Save an array with numpy.save.")
         require_fraction("--forget-rate", self.forget_rate)
         if sum(source is not None for source in (self.encoder, self.embeddings, self.probs)) > 1:
             raise InputError("Give only one of --encoder, --embeddings and --probs.")
-        for name, kind in (("model", ModelName), ("recipe", RecipeName)):
-            if (value := getattr(self, name)) is not None and value not in get_args(kind):
-                raise InputError(f"--{name} is one of {some(get_args(kind))}, not {value!r}.")
+        require_choice("--model", self.model, ModelName)
+        require_choice("--recipe", self.recipe, RecipeName)
         if self.recipe == "paper-a":
             object.__setattr__(self, "model", "network")
         if self.model == "network" and (self.encoder or not self.needs_images):
@@ -82,6 +89,11 @@ def require_fraction(option: str, value: float | None) -> None:
         raise InputError(
             f"{option} is a fraction from 0 to below 1, such as 0.05 for 5%, not {value:g}."
         )
+
+
+def require_choice(option: str, value: str | None, kind: object) -> None:
+    if value is not None and value not in get_args(kind):
+        raise InputError(f"{option} is one of {some(get_args(kind))}, not {value!r}.")
 
 
 DEFAULTS = Settings()

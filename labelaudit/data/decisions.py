@@ -16,6 +16,7 @@ COLUMNS = ("id", "decision", "new_label", "label_column", "reviewed_label", "con
 # Ends the hash of an image that had an exact copy. Such a hash matches no other file, or a drop
 # would pass to the copy that was meant to stay.
 HAS_COPIES = "+copies"
+_NO_SAMPLE = "no such sample"
 _WORDS = ("keep", "relabel", "drop")
 
 
@@ -43,7 +44,7 @@ def read_decisions(path: Path) -> pd.DataFrame:
         )
     table = pd.DataFrame({name: cells[column] if column else "" for name, column in found.items()})
     table["decision"] = table["decision"].str.lower()
-    table = table[table["decision"] != ""]
+    table = table[(table["decision"] != "") | (table["new_label"] != "")]
     # Rows are named by number, since these messages can reach a CI log.
     for row, decision, new_label in table[["decision", "new_label"]].itertuples():
         if decision not in _WORDS:
@@ -78,6 +79,10 @@ def match_decisions(path: Path, dataset: Dataset, hashes: pd.Series) -> Decision
                 raise InputError(
                     f"{path}: row {number + 1} contradicts an earlier decision. Keep one."
                 )
+    # Drops may have been carried out already, but the ids of kept samples should be there.
+    lost = table["id"].map(decisions.lapsed) == _NO_SAMPLE
+    if lost.all() and (table["decision"] != "drop").sum() > 1:
+        raise InputError(f"No id in {path} is in {dataset.path}. Spell them as suspects.csv does.")
     for row, (word, new_label) in verdicts.items():
         if word == "drop":
             decisions.dropped.add(row)
@@ -110,7 +115,7 @@ class _Finder:
             return renamed, ""
         if renamed:
             return [], "renamed, and several images have its content"
-        return [], "the image has changed" if named else "no such sample"
+        return [], "the image has changed" if named else _NO_SAMPLE
 
 
 def _class_named(text: str, classes: list[str], path: Path) -> str:

@@ -48,6 +48,8 @@ class Roster:
             # Serial numbers, so that no header value reaches an output.
             patients = table[table["patient"] != ""].sort_values("hash")["patient"]
             samples.loc[patients.index, "group"] = (pd.factorize(patients)[0] + 1).astype(str)
+            if len(patients):
+                self._progress.note(f"{patients.nunique():,} groups from DICOM's PatientID.")
         named = samples["group"][samples["group"] != ""]
         if named.nunique() == 1 and len(named) > len(samples) / 2:
             samples["group"] = ""  # One id for everybody is a placeholder.

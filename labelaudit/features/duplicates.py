@@ -30,7 +30,7 @@ def near_copies(sketches: Sketches) -> np.ndarray:
         part = slice(start, start + _PAIRS_AT_ONCE)
         shapes, detail = aligned_agreement(*sketches.grey[pairs[:, part]])
         # Among look-alikes, a copy has to be far closer than the usual neighbour.
-        stands_out = 1 - shapes < 0.04 * np.minimum(crowding[part], 0.2)
+        stands_out = 1 - shapes < 0.04 * np.minimum(crowding[part], 0.06)
         verdicts.append((stands_out & (detail > 0.9)) | (detail > 0.9995))
     return pairs[:, np.concatenate(verdicts)]
 

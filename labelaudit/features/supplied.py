@@ -22,20 +22,33 @@ def identify_vectors(dataset: Dataset, roster: Roster, settings: Settings) -> np
         rows.map(lambda row: "" if np.isfinite(row).all() else "no finite vector")
     )
     roster.identify(rows)
+    if settings.embeddings:
+        _refuse_labels(file, vectors, roster.usable()[:5_000])
     return vectors
+
+
+def _refuse_labels(path: Path, vectors: np.ndarray, samples: pd.DataFrame) -> None:
+    """A copy of the labels among the features would make every label look right."""
+    values = pd.DataFrame(vectors[samples.index].astype(np.float32))
+    by_class = values.groupby(samples["label"].to_numpy())
+    copied = (by_class.min() == by_class.max()).all() & (values.min() < values.max())
+    if copied.any() and len(samples) >= 10 * by_class.ngroups:
+        raise InputError(f"Feature {copied.argmax() + 1} of {path} repeats the labels. Remove it.")
 
 
 def _read_vectors(path: Path, dataset: Dataset, *, probabilities: bool) -> np.ndarray:
     """A row for each row of the dataset; all NaN where a table has none for its id."""
+    if dataset.path.is_dir() and path.suffix.lower() == ".npy":
+        raise InputError(f"A folder's files have no order to match {path}. Give a table with ids.")
     vectors = _from_array(path) if path.suffix.lower() == ".npy" else _from_table(path, dataset)
     if vectors.ndim == 1 and probabilities:
         vectors = vectors[:, None]
     if vectors.ndim != 2 or not vectors.shape[1] or vectors.dtype.kind not in "biuf":
-        raise InputError(f"{path} is not rows of numbers: {vectors.dtype} {vectors.shape}.")
+        raise InputError(f"{path} is not a table: {vectors.dtype} {vectors.shape}.")
     if len(vectors) != len(dataset.table.cells):
         raise InputError(
             f"{path} has {len(vectors):,} rows and {dataset.path} has {len(dataset.table.cells):,}. "
-            "Give one row for each, in the same order, or a table with an id column."
+            "Give one row for each, in the same order, or an id column. A CSV needs a header."
         )
     if not probabilities:
         return vectors
@@ -46,8 +59,7 @@ def _read_vectors(path: Path, dataset: Dataset, *, probabilities: bool) -> np.nd
             f"{path} does not hold probabilities: each row must sum to 1. "
             "Pass logits or features with --embeddings."
         )
-    # As features, their columns may come in any order. The root spreads out the small ones.
-    return np.sqrt(vectors.clip(0), dtype=np.float32)
+    return np.log(vectors.clip(0) + 1e-6, dtype=np.float32)
 
 
 def _from_array(path: Path) -> np.ndarray:
@@ -61,7 +73,6 @@ def _from_table(path: Path, dataset: Dataset) -> np.ndarray:
     id_names = [*filter(None, [dataset.columns.get("path")]), *USUAL_NAMES["path"]]
     cells = read_table(path, id_names).cells
     id_column = find_column(cells.columns, id_names)
-    # A copy of the labels among the features would make every label look right.
     roles = (find_column(cells.columns, [name]) for name in ("label", *dataset.columns.values()))
     counter = [name for name in cells.columns[:1] if name == "column 1"]  # pandas' row index.
     numbers = cells.drop(columns=[*filter(None, {id_column, *roles}), *counter])
@@ -72,6 +83,8 @@ def _from_table(path: Path, dataset: Dataset) -> np.ndarray:
         vectors = texts.to_numpy(np.float32)
     except (ValueError, AttributeError) as error:
         raise InputError(f"{path} must hold only ids and numbers: {error}.") from None
+    if id_column is None and dataset.path.is_dir():
+        raise InputError(f"{path} needs an id column, since a folder's files have no order.")
     if id_column is None:
         return vectors
     by_id = pd.DataFrame(vectors, index=cells[id_column])

@@ -7,6 +7,7 @@ from labelaudit.outputs.baseline import Baseline
 from labelaudit.outputs.findings import class_rates, overlaps, wrongness
 from labelaudit.outputs.gate_formats import Check, Status
 
+_MOST_UNSEEN = 0.1
 _COUNTED = {
     "max_copies_across_splits": "sets of copies span splits",
     "max_patients_across_splits": "patients are in more than one split",
@@ -80,12 +81,21 @@ def _count(audit: Audit, name: str, count: float, limit: float) -> Check:
 
 
 def _rate(audit: Audit, limit: float) -> Check:
-    rate = audit.noise_rate
+    rate, unreadable = audit.noise_rate, int(audit.evidence.skipped["unreadable"].sum())
     message = (
         f"{rate.estimate:.1%} of the labels are wrong (90% interval {rate.low:.1%} to "
         f"{rate.high:.1%}); the limit is {limit:.1%}."
     )
-    return Check("max-rate", _status(rate.estimate, limit), rate.estimate, limit, message)
+    message += f" {unreadable:,} samples are unreadable." if unreadable else ""
+    return Check(
+        "max-rate", _rate_status(audit, rate.estimate, limit), rate.estimate, limit, message
+    )
+
+
+def _rate_status(audit: Audit, rate: float, limit: float) -> Status:
+    """A partial checkout must not pass for a clean dataset."""
+    unseen = audit.evidence.skipped["unreadable"].sum() / len(audit.dataset.samples)
+    return "cannot tell" if rate <= limit and unseen > _MOST_UNSEEN else _status(rate, limit)
 
 
 def _classes(
@@ -94,7 +104,7 @@ def _classes(
     worst = max(rates, key=lambda label: rates[label] - allowed.get(label, limit))
     limit = allowed.get(worst, limit)
     message = f"{rates[worst]:.1%} of the label {worst!r} are wrong; the limit is {limit:.1%}."
-    status = _status(rates[worst], limit)
+    status = _rate_status(audit, rates[worst], limit)
     unjudged = sorted(set(audit.samples["label"][audit.samples["training"]]) - set(rates))
     if status == "passed" and unjudged:
         status, message = "cannot tell", f"The model cannot recognise {some(unjudged)}."

@@ -36,10 +36,14 @@ def clean(
     loaded = load_dataset(dataset, settings)
     cleaned = Path(output) if output else loaded.beside("cleaned")
     loaded.check_suffix(cleaned)
-    # With --relabel, the changed rows are also saved as they were.
-    others = ["removed", *["relabelled"] * (relabel or settings.decisions is not None)]
+    # Relabelled rows are saved as they were, and an earlier list of them must not go stale.
     stem = cleaned.stem.removesuffix(".cleaned")
-    files = [cleaned, *(cleaned.parent / f"{stem}.{name}{cleaned.suffix}" for name in others)]
+    files = [
+        cleaned,
+        *(cleaned.parent / f"{stem}.{n}{cleaned.suffix}" for n in ("removed", "relabelled")),
+    ]
+    if not (relabel or settings.decisions or files[2].exists()):
+        files.pop()
     destination = Destination(files, [loaded], settings, overwrite)
     audit = run_audit(loaded, settings, progress)
     if audit.reason and settings.forget_rate is None and settings.decisions is None:
@@ -50,5 +54,5 @@ def clean(
         relabelled |= changed["suggested_label"].to_dict()
         removed = sorted(audit.evidence.decisions.dropped)
     originals = [loaded.manifest(removed), loaded.manifest(sorted(relabelled))]
-    destination.write([cleaned_manifest(audit, removed, relabelled), *originals[: len(others)]])
+    destination.write([cleaned_manifest(audit, removed, relabelled), *originals[: len(files) - 1]])
     return Cleaning(audit, len(loaded.samples) - len(removed), removed, relabelled, files)

@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 
 from labelaudit.core.errors import InputError
-from labelaudit.core.settings import DEFAULTS, NoiseKind, PathLike, Settings, require_fraction
+from labelaudit.core.settings import (
+    DEFAULTS,
+    NoiseKind,
+    PathLike,
+    Settings,
+    require_choice,
+    require_fraction,
+)
 from labelaudit.data import Dataset, load_dataset
 from labelaudit.data.dataset import with_own_manifest
 from labelaudit.data.layouts.medmnist import relabelled_archive
@@ -38,6 +45,7 @@ def corrupt(
 ) -> Corruption:
     """Changes the share `rate` of the labelled training rows."""
     require_fraction("--rate", rate)
+    require_choice("--noise", noise, NoiseKind)
     loaded = load_dataset(dataset, settings)
     is_archive = loaded.path.suffix.lower() == ".npz"
     file = Path(output) if output else loaded.beside("noisy", ".npz" if is_archive else None)

@@ -43,6 +43,7 @@ def fit_estimator(
     progress: Progress = SILENT,
 ) -> FittedEstimator:
     """Makes about `runs` runs on each dataset, and writes them beside the estimator."""
+    datasets = [datasets] if isinstance(datasets, str | Path) else datasets
     loaded = [load_dataset(dataset, settings) for dataset in datasets]
     files = [Path(output), Path(output).with_suffix(".runs.parquet")]
     destination = Destination(files, loaded, settings, overwrite)

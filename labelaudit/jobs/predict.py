@@ -75,6 +75,11 @@ def _probabilities(
     extractor = Extractor(replace(settings, **wanted), progress)  # type: ignore[arg-type]
     roster.identify(roster.samples["source"])
     images = extractor.extract(roster, encoder)
+    is_volume = roster.usable()["hash"].map(
+        lambda h: images.sketches.is_volume[images.rows_by_hash[h]]
+    )
+    mismatch = f"the model takes {'volumes' if encoder.volumes else '2D images'}"
+    roster.skip_unreadable(is_volume.map({encoder.volumes: "", not encoder.volumes: mismatch}))
     rows = roster.usable()
     if backbones:
         return head_probabilities(

@@ -23,7 +23,9 @@ from labelaudit.training.noise import Noise
 from labelaudit.training.plan import RECIPES, Plan
 
 _HELD_OUT = "held-out test"
-_HELD_OUT_NOTE = "a fifth of the data, held out by patient before the audit, with its noisy labels"
+_HELD_OUT_NOTE = (
+    "a fifth of the data, held out by patient or image before the audit; labels as given"
+)
 _HEAD_METHODS = {"cleaned", "plain"}
 _EARLY_STOPPING = {"flipping", "no-flipping", "cdr", "reweighting"}
 _RECIPE_METHODS = {None: "cleaned", "paper-a": "paper-a", "paper-b": "flipping"}

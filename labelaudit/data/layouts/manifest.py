@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from labelaudit.core.errors import InputError
+from labelaudit.core.errors import InputError, some
 from labelaudit.core.settings import Settings
 from labelaudit.data.dataset import UNLABELLED, Dataset, sample_table
 from labelaudit.data.layouts.medmnist import read_medmnist
@@ -61,6 +61,8 @@ def _dataset(path: Path, table: Table, settings: Settings, labelled: bool) -> Da
     samples = sample_table(ids.tolist(), values.tolist(), splits.tolist(), sources, groups.tolist())
     ignored = {spelling_key(label) for label in settings.ignore_label}
     samples.loc[values.map(spelling_key).isin(ignored), "skip"] = "label ignored"
+    if absent := ignored - set(values.map(spelling_key)):
+        notices.append(f"No row has the label {some(sorted(absent))} to ignore.")
     samples.loc[ids == "", "skip"] = "no path"
     return Dataset(path, root, samples, table, labels, columns | {"label": labels.name}, notices)
 

@@ -13,8 +13,8 @@ USUAL_NAMES = {
         "imageindex", "volume", "scan", "series", "folder", "id", "idcode", "sampleid", "name",
     ),
     "label": (
-        "label", "labels", "class", "classname", "labelname", "classlabel", "target", "category",
-        "diagnosis", "dx", "finding", "findings", "findinglabels", "classid", "labelid", "grade",
+        "label", "labels", "class", "classname", "labelname", "classlabel", "target", "diagnosis",
+        "dx", "category", "finding", "findings", "findinglabels", "classid", "labelid", "grade",
         "level", "tags", "y",
     ),
     "split": ("split", "subset", "set", "partition", "datasplit", "usage"),

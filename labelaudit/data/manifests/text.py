@@ -134,7 +134,9 @@ def _find_header(records: list[_Record], known: Callable[[str], bool]) -> int:
     usual = max(widths, key=lambda width: (widths[width], width))
     wide = [i for i, width in filled.items() if width and width >= usual - 1]
     named = [i for i in wide if filled[i] >= min(usual, 2) and any(map(known, records[i].fields))]
-    return next(iter(named), next(i for i in wide if filled[i] >= usual))
+    # pandas leaves the cell above its row numbers blank.
+    full = (i for i in wide if filled[i] + (records[i].fields[0] == "" and usual > 2) >= usual)
+    return named[0] if named else next(full)
 
 
 def _column_names(fields: list[str]) -> list[str]:

@@ -1,11 +1,15 @@
 """The default model: frozen features, a leave-one-out head, and a noise layer."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from labelaudit.features import Evidence
 from labelaudit.models.assessment import recognised_classes, within_minority_limits
 from labelaudit.models.judgement import Judgement, number_classes
+from labelaudit.models.probe.given import given_scores
 from labelaudit.models.probe.head import Head
 from labelaudit.models.probe.noise_layer import NoiseLayer, adapt_noise_layer, fit_noise_layer
 
@@ -19,16 +23,23 @@ class Probe:
         self._splits = samples["split"].to_numpy()
         self._units = samples["unit"].to_numpy()
         vectors = samples["vector"].to_numpy()
-        self.head = Head(
-            evidence.features, vectors, evidence.blocks, self._units, self._training, seed
-        )
+        self._scores: Callable[[np.ndarray], np.ndarray]
+        if evidence.encoder == "probabilities":
+            self._scores = partial(
+                given_scores, evidence.features[vectors], training=self._training
+            )
+        else:
+            self.head = Head(
+                evidence.features, vectors, evidence.blocks, self._units, self._training, seed
+            )
+            self._scores = lambda labels: self.head.fit(labels, labels.max() + 1).scores
 
     def cut(self, rate: float, rows: int) -> int:
         return round(rate * rows)
 
     def judge(self, labels: np.ndarray) -> Judgement:
         classes, codes = number_classes(labels, self._training)
-        scores = self.head.fit(codes, len(classes)).scores
+        scores = self._scores(codes)
         loss, overlap, suggested = np.zeros(len(codes)), np.zeros(len(codes)), codes.copy()
         doubted = np.zeros(len(codes), bool)
 

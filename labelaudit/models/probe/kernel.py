@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 _WIDTH = 0.4
+_FEW = 16
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,19 @@ class Kernel:
         values -= self.mean
         values /= self.spread
         for part, share in zip(np.split(values, self.edges, axis=1), self.shares, strict=True):
-            part /= np.sqrt(np.einsum("ij,ij->i", part, part) / float(share) + 1e-12)[:, None]
+            # Of a few features, a vector's length says as much as its direction.
+            size = _squared_lengths(part)[:, None] if part.shape[1] >= _FEW else part.shape[1]
+            part /= np.sqrt(size / float(share) + 1e-12)
         return values
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        # On unit vectors, the squared distance is 2 - 2 cos.
-        cosines = self.standardised(features) @ self.landmarks.T
-        cosines -= 1
-        cosines *= 2 * _WIDTH
-        return np.exp(cosines, out=cosines)
+        values = self.standardised(features)
+        exponent = values @ self.landmarks.T
+        exponent -= _squared_lengths(values)[:, None] / 2
+        exponent -= _squared_lengths(self.landmarks) / 2
+        exponent *= 2 * _WIDTH
+        return np.exp(exponent, out=exponent)
+
+
+def _squared_lengths(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)

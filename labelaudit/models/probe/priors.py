@@ -31,7 +31,7 @@ def with_binary_slope(
     How far the scores fall into two clusters does. Real classes have longer tails than Gaussians,
     and a slope about half as steep.
     """
-    slope = max(1, 0.55 * _cluster_slope(scores))
+    slope = np.clip(0.55 * _cluster_slope(scores), 1, 6)
     return mean._replace(log_slope=np.log([slope])), width._replace(log_slope=np.array([0.2]))
 
 
