@@ -3,16 +3,20 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 from joblib import cpu_count
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Each worker may hold a whole decoded volume.
 DEFAULT_WORKERS = 16
+
+
+_libraries = cache(ThreadpoolController)  # Finding them takes longer than a small batch.
 
 
 def map_batches(
@@ -23,7 +27,7 @@ def map_batches(
     pool = ThreadPoolExecutor(workers)
     pending: deque[Future[Result]] = deque()
     try:
-        with threadpool_limits(1, "blas"):  # The workers already fill the cores.
+        with _libraries().limit(limits=1, user_api="blas"):  # The workers already fill the cores.
             for start in range(0, len(items), size):
                 pending.append(pool.submit(work, items[start : start + size]))
                 if len(pending) > 2 * workers:

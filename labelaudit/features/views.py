@@ -25,6 +25,8 @@ def square(plane: np.ndarray, side: int, extent: tuple[float, ...] | None = None
 
 def slabs(image: Image, axis: int, count: int, side: int) -> np.ndarray:
     """The volume cut across an axis into `count` slabs, each averaged into one picture."""
+    if count == 1 and axis == 0 and not image.is_volume:
+        return square(image.pixels[0], side)[None]
     stack = np.moveaxis(image.pixels, axis, 0)
     extent = image.extent and image.extent[:axis] + image.extent[axis + 1 :]
     starts = np.arange(count + 1) * len(stack) // count

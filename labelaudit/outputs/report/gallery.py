@@ -1,6 +1,7 @@
 """Chooses what the report shows, within a size that a browser opens at once."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -95,13 +96,14 @@ class Gallery:
         sources = self._audit.samples["source"]
 
         def work(batch: Sequence[tuple[int, Any]]) -> dict[int, Any]:
-            try:
-                return {row: picture(read_image(source), side) for row, source in batch}
-            except UnreadableError:  # Changed or gone since it was scored.
-                return {}
+            drawn = {}
+            for row, source in batch:
+                with suppress(UnreadableError):  # Changed or gone since it was scored.
+                    drawn[row] = picture(read_image(source), side)
+            return drawn
 
         wanted = [*sources[[*dict.fromkeys(r for r in rows if r not in self.pictures)]].items()]
-        for drawn in map_batches(work, wanted, 1, self._audit.settings.workers):
+        for drawn in map_batches(work, wanted, 8, self._audit.settings.workers):
             self.pictures |= drawn
             self._bytes += sum(len(each["url"]) for each in drawn.values())
 
