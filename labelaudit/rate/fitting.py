@@ -73,8 +73,8 @@ def _most_undecided(undecided: np.ndarray, error: np.ndarray) -> float:
     """The point from which runs typically miss by more than is of any use."""
     by_doubt = pd.Series(error, undecided).sort_index()
     typical = by_doubt.rolling(max(len(error) // 20, 30), center=True, min_periods=1).median()
-    useful = typical.index[typical <= _USELESS_ERROR]
-    return round(float(useful.max()), 6) if len(useful) < len(error) and len(useful) else 0.25
+    useless = typical.index[typical > _USELESS_ERROR]
+    return round(float(useless.min()), 6) if len(useless) else 0.25
 
 
 def _reach(terms: np.ndarray, error: np.ndarray) -> list[float]:
