@@ -8,7 +8,7 @@ from labelaudit.core.errors import UnreadableError
 from labelaudit.data.pixels.array import read_array, read_npy
 from labelaudit.data.pixels.image import Image
 from labelaudit.data.pixels.raster import read_raster
-from labelaudit.data.pixels.sources import Source, identify, is_dicom, open_source, slice_files
+from labelaudit.data.pixels.sources import Source, identify, is_dicom, slice_files
 
 __all__ = ["Image", "Source", "identify", "read_image"]
 
@@ -47,5 +47,4 @@ def _decode(source: Source) -> Image:
         from labelaudit.data.pixels.dicom import open_dicom, read_dicom
 
         return read_dicom(open_dicom(source))
-    with open_source(source) as file:
-        return read_raster(file)
+    return read_raster(source)

@@ -1,6 +1,7 @@
 """PNG, JPEG, TIFF, BMP, WebP and GIF."""
 
-from typing import BinaryIO
+import io
+from pathlib import Path
 
 import numpy as np
 from PIL import Image as Pillow
@@ -14,13 +15,21 @@ _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "JPEG2000")
 _SUBFILE_TYPE = 254
 
 
-def read_raster(stream: BinaryIO) -> Image:
+def read_raster(source: Path | bytes) -> Image:
     try:
-        file = Pillow.open(stream, formats=_FORMATS)
+        # Given a path, Pillow maps an uncompressed file instead of reading all of it.
+        file = Pillow.open(
+            source if isinstance(source, Path) else io.BytesIO(source), "r", _FORMATS
+        )
     except UnidentifiedImageError:
         raise UnreadableError("not an image in a supported format") from None
     except Pillow.DecompressionBombError:
         raise UnreadableError(f"over the limit of {limits.PIXELS:,} pixels") from None
+    with file:
+        return _read(file)
+
+
+def _read(file: Pillow.Image) -> Image:
     check_size(1, file.height, file.width)
     if file.format == "TIFF" and len(pages := _full_pages(file)) > 1:
         return _read_stack(file, pages)
