@@ -18,7 +18,7 @@ def fill(page, name, rows):
     table = markdown(rows)
     print(table, end="\n\n", flush=True)
     block = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    page.write_text(block.sub(lambda _: table + "\n", page.read_text()))
+    page.write_text(block.sub(lambda _: table + "\n", page.read_text(), count=1))
 
 
 def run_parts(description, *functions):

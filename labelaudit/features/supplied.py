@@ -45,9 +45,9 @@ def _read_vectors(path: Path, dataset: Dataset, *, probabilities: bool) -> np.nd
         vectors = vectors[:, None]
     if vectors.ndim != 2 or not vectors.shape[1] or vectors.dtype.kind not in "biuf":
         raise InputError(f"{path} is not a table: {vectors.dtype} {vectors.shape}.")
-    if len(vectors) != len(dataset.table.cells):
+    if len(vectors) != (rows := len(dataset.table.cells)):
         raise InputError(
-            f"{path} has {len(vectors):,} rows and {dataset.path} has {len(dataset.table.cells):,}. "
+            f"{path} has {len(vectors):,} rows and {dataset.path} has {rows:,}. "
             "Give one row for each, in the same order, or an id column. A CSV needs a header."
         )
     if not probabilities:

@@ -97,7 +97,8 @@ def learn_networks(
     pictures = load_pictures(
         samples["source"].tolist(), plan.side, plan.volumes, settings.workers, progress
     )
-    results, trainers = [], []
+    results = []
+    trainers: list[Trainer] = []
     for method in methods:
         trainer = Trainer(
             pictures,
