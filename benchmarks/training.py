@@ -107,7 +107,7 @@ def methods(data):
         columns[f"Published, {rate:.0%}"] = pd.Series(
             {m: v[number] for m, v in PUBLISHED_METHODS.items()}
         )
-    table = pd.DataFrame(columns, scores.index).fillna("")
+    table = pd.DataFrame(columns, scores.index).astype(object).fillna("")
     fill(PAGE, "methods", table.reset_index(names="Method").to_dict("records"))
 
 
