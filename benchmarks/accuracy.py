@@ -84,8 +84,12 @@ def cached_peer(features, features_hash, labels, wrong, strength):
 def score_dataset(path):
     evidence = training_evidence(path)
     model, estimator = Probe(evidence, seed=0), estimator_without(path.stem)
-    features = model.head.kernel.standardised(evidence.features[evidence.samples["vector"]])
-    features_hash = hashlib.sha256(evidence.features).hexdigest()
+    features = model.head.kernel.standardised(
+        evidence.features[evidence.samples["vector"].to_numpy()]
+    )
+    features_hash = hashlib.sha256(
+        evidence.features[np.arange(evidence.features.shape[0])]
+    ).hexdigest()
     sets = list(label_sets(path, evidence))
     records, strengths = [], {}
     for noise, nominal, labels in sets:

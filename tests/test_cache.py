@@ -15,13 +15,13 @@ from samples import f1, read_csv, texture
 
 import labelaudit
 from labelaudit import Settings
-from labelaudit.features import extract
+from labelaudit.features import encoding
 from labelaudit.features.encoders import RESNET
 
 
 @pytest.fixture
 def decoded():
-    with mock.patch.object(extract, "read_image", wraps=extract.read_image) as spy:
+    with mock.patch.object(encoding, "read_image", wraps=encoding.read_image) as spy:
         yield spy
 
 

@@ -55,4 +55,6 @@ def test_large_sets_are_searched_in_parts(monkeypatch):
     images = [texture(n) for n in range(500)]
     images += [np.array(Image.fromarray(image).resize((50, 50))) for image in images[:50]]
     sketches = as_sketches(b"".join(sketch(read_image(image)).tobytes() for image in images))
-    assert duplicates.near_copies(sketches).T.tolist() == [[n, 500 + n] for n in range(50)]
+    assert duplicates.near_copies(sketches, np.arange(len(sketches))).T.tolist() == [
+        [n, 500 + n] for n in range(50)
+    ]

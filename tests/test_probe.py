@@ -28,7 +28,9 @@ def test_no_label_informs_the_scores_of_its_own_group(seed, group_size, held_out
     own = groups == groups[-1]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(head, "_PENALTIES", [0.3])
-        before, after = (model.fit(each, 3).scores for each in (labels, (labels + own) % 3))
+        before, after = (
+            model.fit(each, 3).scores(np.arange(60)) for each in (labels, (labels + own) % 3)
+        )
     np.testing.assert_allclose(after[own], before[own], atol=2e-4)
     assert np.abs(after - before)[~own].max() > 1e-3
 

@@ -44,6 +44,7 @@ _RUN = {
     "cache_dir": (Path | None, "The cache folder. Also: LABELAUDIT_CACHE_DIR."),
     "device": (str, "auto, cpu, cuda or mps."),
     "workers": (int | None, "Threads that read and encode. Default: one a core."),
+    "cluster": (str | None, "A Dask scheduler's address. Its workers decode and encode."),
     "seed": (int, "Seeds every random draw."),
 }
 _PANELS: dict[str, Mapping[str, tuple[Any, str]]] = {

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 from joblib import cpu_count
@@ -22,17 +22,26 @@ _libraries = cache(ThreadpoolController)  # Finding them takes longer than a sma
 def map_batches(
     work: Callable[[Sequence[Item]], Result], items: Sequence[Item], size: int, workers: int | None
 ) -> Iterator[Result]:
-    """Results in order. Few batches wait at a time, so memory is bounded and Ctrl-C is prompt."""
     workers = workers or min(cpu_count(), DEFAULT_WORKERS)
     pool = ThreadPoolExecutor(workers)
-    pending: deque[Future[Result]] = deque()
     try:
         with _libraries().limit(limits=1, user_api="blas"):  # The workers already fill the cores.
-            for start in range(0, len(items), size):
-                pending.append(pool.submit(work, items[start : start + size]))
-                if len(pending) > 2 * workers:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+            yield from map_in_order(partial(pool.submit, work), items, size, lambda: workers)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def map_in_order(
+    submit: Callable[[Sequence[Item]], Future[Result]],
+    items: Sequence[Item],
+    size: int,
+    workers: Callable[[], int],
+) -> Iterator[Result]:
+    """Few batches wait at a time, so memory is bounded and Ctrl-C is prompt."""
+    pending: deque[Future[Result]] = deque()
+    for start in range(0, len(items), size):
+        pending.append(submit(items[start : start + size]))
+        if len(pending) > 2 * workers():
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()

@@ -42,6 +42,7 @@ class Settings:
     cache_dir: PathLike | None = None
     device: str = "auto"
     workers: int | None = None
+    cluster: str | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -64,6 +65,8 @@ class Settings:
             object.__setattr__(self, "model", "network")
         if self.model == "network" and (self.encoder or not self.needs_images):
             raise InputError("--model network learns from the images: it takes no other features.")
+        if self.cluster is not None and not (self.cluster and self.needs_images):
+            raise InputError("--cluster takes a scheduler's address, and only encodes images.")
         if self.seed < 0:
             raise InputError(f"--seed cannot be negative, and {self.seed} is.")
         if self.workers is not None and self.workers < 1:

@@ -1,6 +1,6 @@
 """Accounts for each row: its content hash, a decision on it, or why it is skipped."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +15,19 @@ from labelaudit.data.decisions import Decisions, match_decisions
 from labelaudit.data.pixels import Source, identify
 
 DROPPED = "dropped in review"
+
+Identities = list[tuple[str, str, str]]  # A hash, a patient, and the reason if it is unreadable.
+
+
+def _identities(sources: Sequence[Source]) -> Identities:
+    found = []
+    for source in sources:
+        try:
+            identity = identify(source)
+            found.append((identity.digest.hex(), identity.patient, ""))
+        except UnreadableError as error:
+            found.append(("", "", str(error)))
+    return found
 
 
 class Roster:
@@ -33,12 +46,14 @@ class Roster:
         rows = self.samples[self.samples["skip"] != ""].rename(columns={"skip": "reason"})
         return rows[["id", "reason", "unreadable", "split", "group"]]
 
-    def identify(self, sources: pd.Series) -> None:
+    def identify(
+        self, sources: pd.Series, read: Callable[[Sequence], Identities] = _identities
+    ) -> None:
         """Hashes the content, and takes groups from DICOM headers if the dataset has none."""
         samples, found = self.samples, []
         sources = sources[samples.index[samples["skip"] == ""]]
         with self._progress.task("Reading files", len(sources)) as advance:
-            for batch in map_batches(_identities, sources.tolist(), 256, self._settings.workers):
+            for batch in map_batches(read, sources.tolist(), 256, self._settings.workers):
                 found += batch
                 advance(len(batch))
         table = pd.DataFrame(found, sources.index, ["hash", "patient", "problem"], dtype=object)
@@ -110,14 +125,3 @@ class Roster:
             self.training_classes()
         )
         self.samples.loc[unknown, "skip"] = "its class is not in the training rows"
-
-
-def _identities(sources: Sequence[Source]) -> list[tuple[str, str, str]]:
-    found = []
-    for source in sources:
-        try:
-            identity = identify(source)
-            found.append((identity.digest.hex(), identity.patient, ""))
-        except UnreadableError as error:
-            found.append(("", "", str(error)))
-    return found

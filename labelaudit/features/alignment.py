@@ -9,17 +9,21 @@ _STEPS = (2.0, 1.2, 0.8, 0.8)  # The blur at each step of an alignment, in pixel
 _GRID = np.arange(SIDE, dtype=np.float32)
 
 
-def _normalised(pictures: np.ndarray) -> np.ndarray:
+def normalised(pictures: np.ndarray) -> np.ndarray:
     """Flattened, with zero mean and unit length."""
     flat = pictures.reshape(*pictures.shape[:-2], -1)
     flat = flat - flat.mean(axis=-1, keepdims=True)
     return flat / (np.linalg.norm(flat, axis=-1, keepdims=True) + 1e-6)
 
 
-def coarse_views(pictures: np.ndarray) -> np.ndarray:
-    """5 x N x 100: each blurred picture, then the ways in which it can move, all orthonormal."""
+def coarse_pictures(pictures: np.ndarray) -> np.ndarray:
     sampler = _sampler(np.linspace(3, SIDE - 4, _COARSE_SIDE, dtype=np.float32), 1.6)
-    views = _normalised(_with_motions(sampler @ pictures.astype(np.float32) @ sampler.T))
+    return sampler @ pictures.astype(np.float32) @ sampler.T
+
+
+def coarse_views(coarse: np.ndarray) -> np.ndarray:
+    """5 x N x 100: each coarse picture, then the ways in which it can move, all orthonormal."""
+    views = normalised(_with_motions(coarse))
     for number, view in enumerate(views):
         for earlier in views[:number]:
             view -= earlier * np.einsum("ij,ij->i", view, earlier)[:, None]
@@ -46,14 +50,14 @@ def aligned_agreement(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray
         return one, other
 
     for blur in _STEPS:
-        one, other = (_normalised(p).reshape(p.shape) for p in sampled(blur))
+        one, other = (normalised(p).reshape(p.shape) for p in sampled(blur))
         basis = _with_motions((one + other) / 2)[1:].reshape(4, len(first), -1).swapaxes(0, 1)
         normal = basis @ basis.swapaxes(1, 2) + 1e-5 * np.eye(4, dtype=np.float32)
         step = np.linalg.solve(normal, basis @ (other - one).reshape(len(first), -1, 1))[..., 0]
         motion = (motion + step * (points[1] - points[0])).clip(-3, 3)
     sharp, smooth = np.array(sampled(0.8)), np.array(sampled(1.6))
     shapes, detail = (
-        _normalised(pair).prod(axis=0).sum(axis=1) for pair in (smooth, sharp - smooth)
+        normalised(pair).prod(axis=0).sum(axis=1) for pair in (smooth, sharp - smooth)
     )
     return shapes, detail
 

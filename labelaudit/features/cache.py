@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
@@ -13,7 +13,6 @@ from labelaudit.core.files import make_folder
 
 Result = TypeVar("Result")
 
-_LOOKUPS = 900
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
@@ -33,19 +32,17 @@ class Store:
         name = hashlib.sha256(settings.encode()).hexdigest()[:16]
         self._path = cache / "features" / f"{name}.sqlite"
 
-    def read(self, keys: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
-        for start in range(0, len(keys), _LOOKUPS):
-            for key, value, checksum in self._select(keys[start : start + _LOOKUPS]):
-                if isinstance(value, bytes) and zlib.crc32(key + value) == checksum:
-                    yield key, value
+    def read(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        query = f"SELECT * FROM cached WHERE key IN ({','.join('?' * len(keys))})"
+        return {
+            key: value
+            for key, value, checksum in self._run(lambda db: db.execute(query, keys).fetchall())
+            if isinstance(value, bytes) and zlib.crc32(key + value) == checksum
+        }
 
     def write(self, values: Mapping[bytes, bytes]) -> None:
         rows = [(key, value, zlib.crc32(key + value)) for key, value in values.items()]
         self._run(lambda db: db.executemany("REPLACE INTO cached VALUES (?, ?, ?)", rows))
-
-    def _select(self, keys: Sequence[bytes]) -> list[tuple[bytes, bytes, int]]:
-        query = f"SELECT * FROM cached WHERE key IN ({','.join('?' * len(keys))})"
-        return self._run(lambda db: db.execute(query, keys).fetchall())
 
     def _run(self, work: Callable[[sqlite3.Connection], Result], repair: bool = True) -> Result:
         try:

@@ -4,14 +4,21 @@ A cheap distance that forgives small shifts and zooms proposes pairs. Each pair 
 and counts only if its fine detail agrees, which two patients' look-alike X-rays do not.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from labelaudit.features.alignment import aligned_agreement, coarse_views
+from labelaudit.core.parallel import map_batches
+from labelaudit.features.alignment import (
+    aligned_agreement,
+    coarse_pictures,
+    coarse_views,
+    normalised,
+)
 from labelaudit.features.sketch import Sketches
+from labelaudit.features.vectors import chunks
 
 _LEAF = 2_500
 _TREES = 3
@@ -19,9 +26,9 @@ _NEIGHBOURS = 16
 _PAIRS_AT_ONCE = 512
 
 
-def near_copies(sketches: Sketches) -> np.ndarray:
-    """Pairs of row numbers, as a 2 x pairs array."""
-    pairs, crowding = _candidates(sketches)
+def near_copies(sketches: Sketches, rows: np.ndarray) -> np.ndarray:
+    """Pairs among these rows, as a 2 x pairs array."""
+    pairs, crowding = _candidates(sketches, rows)
     same_tint = (np.abs(np.subtract(*sketches.tint[pairs])) < 6).all(axis=1)
     plausible = same_tint & np.equal(*sketches.is_volume[pairs])
     pairs, crowding = pairs[:, plausible], crowding[plausible]
@@ -41,12 +48,15 @@ def connect(rows: int, pairs: np.ndarray) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
-def _candidates(sketches: Sketches) -> tuple[np.ndarray, np.ndarray]:
+def _candidates(sketches: Sketches, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pairs that stand out from their neighbours, and the distance to those neighbours."""
-    views = np.concatenate(
-        [coarse_views(sketches.grey[i : i + _LEAF]) for i in range(0, len(sketches), _LEAF)], axis=1
-    )
-    found = [_leaf_candidates(views[:, rows], rows) for rows in _leaves(views[0])]
+    grey = sketches.grey
+    points = np.concatenate([coarse_pictures(grey[part]) for part in chunks(rows)])
+
+    def search(leaves: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        return _leaf_candidates(coarse_views(points[leaves[0]]), rows[leaves[0]])
+
+    found = [*map_batches(search, [*_leaves(normalised(points))], 1, None)]
     pairs, crowding = (np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True))
     pairs, first = np.unique(np.sort(pairs, axis=0), axis=1, return_index=True)
     return pairs, crowding[first]

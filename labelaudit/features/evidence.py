@@ -14,9 +14,10 @@ from labelaudit.data.decisions import Decisions
 from labelaudit.data.roster import Roster
 from labelaudit.features.duplicates import connect, near_copies
 from labelaudit.features.encoders import Encoder
-from labelaudit.features.extract import Extractor
+from labelaudit.features.extract import Extracted, extract
 from labelaudit.features.sketch import Sketches
 from labelaudit.features.supplied import identify_vectors
+from labelaudit.features.vectors import Vectors
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Evidence:
     samples: pd.DataFrame
     skipped: pd.DataFrame
     decisions: Decisions
-    features: np.ndarray
+    features: Vectors
     blocks: Sequence[tuple[int, float]]
     # Without images: no sketches, and in place of an encoder, a word for what was supplied.
     sketches: Sketches | None
@@ -41,26 +42,31 @@ class Evidence:
     device: str = "cpu"
 
     def subset(self, rows: np.ndarray) -> "Evidence":
-        return replace(self, samples=self.samples.iloc[rows])
+        """With the features in memory."""
+        samples = self.samples.iloc[rows]
+        vectors = samples["vector"].to_numpy()
+        return replace(
+            self,
+            samples=samples.assign(vector=np.arange(len(rows))),
+            features=self.features[vectors],
+            sketches=None if self.sketches is None else self.sketches[vectors].view(np.recarray),
+        )
 
 
 def gather_evidence(dataset: Dataset, settings: Settings, progress: Progress) -> Evidence:
     roster = Roster(dataset, settings, progress)
     roster.training_classes()
     if settings.needs_images:
-        return _from_images(roster, Extractor(settings, progress))
+        return _from_images(roster, extract(roster, settings, progress))
     return _from_vectors(roster, identify_vectors(dataset, roster, settings), settings)
 
 
-def _from_images(roster: Roster, extractor: Extractor) -> Evidence:
-    roster.identify(roster.samples["source"])
-    roster.apply_decisions()
-    roster.training_classes()
-    images = extractor.extract(roster)
+def _from_images(roster: Roster, images: Extracted) -> Evidence:
     roster.skip_unknown_classes()
     samples = roster.usable()
     samples["vector"] = samples["hash"].map(images.rows_by_hash)
-    clusters = connect(len(images.features), near_copies(images.sketches))[samples["vector"]]
+    copies = near_copies(images.sketches, np.unique(samples["vector"]))
+    clusters = connect(len(images.sketches), copies)[samples["vector"]]
     return Evidence(
         _with_units(samples.assign(cluster=clusters), roster),
         roster.skipped(),
@@ -69,11 +75,11 @@ def _from_images(roster: Roster, extractor: Extractor) -> Evidence:
         images.blocks,
         images.sketches,
         images.encoder,
-        extractor.device,
+        images.device,
     )
 
 
-def _from_vectors(roster: Roster, vectors: np.ndarray, settings: Settings) -> Evidence:
+def _from_vectors(roster: Roster, vectors: Vectors, settings: Settings) -> Evidence:
     roster.apply_decisions()
     roster.skip_unknown_classes()
     samples = roster.usable()

@@ -1,151 +1,127 @@
 """From a dataset's images to their features, decoding and encoding only what the cache lacks."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from labelaudit.core.errors import UnreadableError
-from labelaudit.core.parallel import map_batches
+from labelaudit.core.errors import InputError
 from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
-from labelaudit.data.pixels import Image, Source, read_image
 from labelaudit.data.roster import Roster
 from labelaudit.features.cache import Store, make_cache
-from labelaudit.features.encoders import RESNET, Backbone, Encoder, choose_encoder
-from labelaudit.features.runners import FEATURES_VERSION, choose_device, load_runner, precision
-from labelaudit.features.sketch import SIDE, Sketches, as_sketches, sketch
-from labelaudit.features.views import pool, views
-from labelaudit.features.weights import fingerprint, weights_file
+from labelaudit.features.encoders import RESNET, Encoder, choose_encoder
+from labelaudit.features.encoding import Encoded, Encoding
+from labelaudit.features.sketch import SIDE, Sketches, as_sketches, blank_sketches
+from labelaudit.features.vectors import VectorFile, Vectors
+from labelaudit.features.weights import weights_file
+from labelaudit.features.workers import Job, Workers, hire_workers
 
 _SAMPLED_IMAGES = 64
-
-
-@dataclass(frozen=True)
-class _Step:
-    """`prepare` shrinks one image at once, so that a batch never holds full-sized images."""
-
-    prepare: Callable[[Image], np.ndarray]
-    finish: Callable[[list[np.ndarray]], list[bytes]]
+_LOOKUPS = 900
+_HALF = np.dtype(np.float16)
 
 
 @dataclass(frozen=True)
 class Extracted:
-    """`features` and `sketches` have a row for each readable image."""
+    """`features` and `sketches` have a row for each image; an unreadable one's means nothing."""
 
     encoder: Encoder
+    device: str
     rows_by_hash: dict[str, int]
-    features: np.ndarray
+    features: Vectors
     blocks: list[tuple[int, float]]
     sketches: Sketches
 
 
-class Extractor:
-    def __init__(self, settings: Settings, progress: Progress) -> None:
-        self._settings, self._progress = settings, progress
-        self._cache = settings.cache_folder
-        self._requested = None if settings.encoder is None else str(settings.encoder)
-        self.device = choose_device(settings.device)
-        self._unreadable: dict[bytes, str] = {}
-        make_cache(self._cache)
-        # Every default includes ResNet-18, so a lack of weights shows before any image is read.
-        if settings.model == "probe":
-            weights_file(self._requested or RESNET, self._cache)
-        self._sketches = Store(self._cache, f"sketch {FEATURES_VERSION}")
+def extract(
+    roster: Roster, settings: Settings, progress: Progress, encoder: Encoder | None = None
+) -> Extracted:
+    """Of the roster's usable rows. Those that prove unreadable are skipped in it."""
+    make_cache(settings.cache_folder)
+    # Every default includes ResNet-18, so a lack of weights shows before any image is read.
+    if settings.model == "probe":
+        weights_file(str(settings.encoder or RESNET), settings.cache_folder)
+    with hire_workers(settings, progress) as workers:
+        roster.identify(roster.samples["source"])
+        roster.apply_decisions()
+        return _Extractor(settings, workers, progress).extract(roster, encoder)
 
-    def _choose(self, sources: Mapping[bytes, Source]) -> Encoder | None:
-        digests, found = list(sources), b""
-        for start in range(0, len(digests), _SAMPLED_IMAGES):
-            part = digests[start : start + _SAMPLED_IMAGES]
-            values = self._values(
-                {d: sources[d] for d in part}, {self._sketches: _sketching}, "Sampling"
-            )
-            found += b"".join(values[0].values())
-            if len(as_sketches(found)) >= _SAMPLED_IMAGES / 2:
-                break
-        if not found:
-            return None
-        if self._settings.model == "network":
-            return Encoder([], volumes=False)
-        return choose_encoder(as_sketches(found), self._requested)
 
-    def extract(self, roster: Roster, encoder: Encoder | None = None) -> Extracted:
-        """Of the roster's usable rows. Those that prove unreadable are skipped in it."""
+class _Extractor:
+    def __init__(self, settings: Settings, workers: Workers, progress: Progress) -> None:
+        self._settings, self._workers, self._progress = settings, workers, progress
+        self._cache = settings.cache_folder.absolute()
+
+    def extract(self, roster: Roster, encoder: Encoder | None) -> Extracted:
         # Training rows first, since the first images decide the encoder.
         rows = roster.usable().sort_values("training", ascending=False, kind="stable")
-        digests = rows["hash"].map(bytes.fromhex)
-        sources = dict(zip(digests, rows["source"], strict=True))
-        encoder = encoder or self._choose(sources) or Encoder([], volumes=False)
-        steps: dict[Store, Callable[[], _Step]] = {self._sketches: _sketching}
-        for backbone in encoder.backbones:
-            weights = fingerprint(backbone.name, self._cache)
-            key = (weights, backbone.side, precision(backbone, self.device), encoder.volumes)
-            store = Store(self._cache, f"{key} {FEATURES_VERSION}")
-            steps[store] = partial(self._encoding, backbone, encoder.volumes)
-        sketches, *parts = self._values(sources, steps, "Encoding images", encoder.volumes)
-        roster.skip_unreadable(digests.map(lambda digest: self._unreadable.get(digest, "")))
-        readable = [digest for digest in sources if digest not in self._unreadable]
-        drawn = as_sketches(b"".join(sketches[digest] for digest in readable))
-        features, blocks = drawn.grey.reshape(len(drawn), -1), [(SIDE**2, 1.0)]
-        if parts:
-            blocks = encoder.blocks([len(part[readable[0]]) // 2 for part in parts])
-            values = bytearray()
-            for digest in readable:  # Moved and not copied, so that memory holds them once.
-                values += b"".join(part.pop(digest) for part in parts)
-            features = np.frombuffer(values, np.float16).reshape(len(readable), -1)
-        rows_by_hash = {digest.hex(): row for row, digest in enumerate(readable)}
-        return Extracted(encoder, rows_by_hash, features, blocks, drawn)
+        sources = dict(zip(rows["hash"].tolist(), rows["source"], strict=True))
+        jobs = [(bytes.fromhex(content), source) for content, source in sources.items()]
+        encoder = encoder or self._choose(jobs)
+        sketches, reasons = blank_sketches(len(jobs)), np.full(len(jobs), "", object)
+        copy, widths = None, []
+        for row, values in self._values(jobs, encoder, "Encoding images"):
+            if isinstance(values, str):
+                reasons[row] = values
+                continue
+            sketches[row] = as_sketches(values[0])[0]
+            if encoder.backbones:
+                widths = widths or [len(value) // _HALF.itemsize for value in values[1:]]
+                # The run's own copy, so that clearing or repairing the cache cannot harm it.
+                copy = copy or VectorFile.temporary(self._cache, _HALF, (len(jobs), sum(widths)))
+                self._write(copy, row, b"".join(values[1:]))
+        rows_by_hash = {content: row for row, content in enumerate(sources)}
+        roster.skip_unreadable(rows["hash"].map(lambda content: reasons[rows_by_hash[content]]))
+        features = copy or sketches.grey.reshape(len(jobs), SIDE**2)
+        blocks = encoder.blocks(widths) or [(SIDE**2, 1.0)]
+        return Extracted(encoder, self._workers.device, rows_by_hash, features, blocks, sketches)
 
-    def _encoding(self, backbone: Backbone, volumes: bool) -> _Step:
-        run = load_runner(backbone, self.device, self._cache, self._progress)
+    def _write(self, copy: VectorFile, row: int, vector: bytes) -> None:
+        try:
+            copy.write(row, vector)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write in {self._cache}: {error.strerror}. Choose another --cache-dir."
+            ) from None
 
-        def finish(pictures: list[np.ndarray]) -> list[bytes]:
-            ends = np.cumsum([len(each) for each in pictures])
-            parts = np.split(run(np.concatenate(pictures)), ends[:-1])
-            return [pool(part, volumes=volumes).astype(np.float16).tobytes() for part in parts]
-
-        return _Step(partial(views, side=backbone.side, volumes=volumes), finish)
+    def _choose(self, jobs: Sequence[Job]) -> Encoder:
+        pixels, found = Encoder([], volumes=False), []
+        if self._settings.model == "network":
+            return pixels
+        for start in range(0, len(jobs), _SAMPLED_IMAGES):
+            sample = self._values(jobs[start : start + _SAMPLED_IMAGES], pixels, "Sampling")
+            found += [values[0] for _, values in sample if not isinstance(values, str)]
+            if len(found) >= _SAMPLED_IMAGES / 2:
+                break
+        requested = self._settings.encoder and str(self._settings.encoder)
+        return choose_encoder(as_sketches(b"".join(found)), requested) if found else pixels
 
     def _values(
-        self,
-        sources: Mapping[bytes, Source],
-        steps: Mapping[Store, Callable[[], _Step]],
-        description: str,
-        volumes: bool = True,
-    ) -> list[dict[bytes, bytes]]:
-        """Each store's value for every readable image. Each batch is stored as it finishes."""
-        digests = [digest for digest in sources if digest not in self._unreadable]
-        known = {store: dict(store.read(digests)) for store in steps}
-        todo = [d for d in digests if any(d not in values for values in known.values())]
-        needed = {
-            store: make() for store, make in steps.items() if len(known[store]) < len(digests)
-        }
-
-        def work(batch: Sequence[bytes]) -> int:
-            prepared: dict[Store, dict[bytes, np.ndarray]] = {store: {} for store in needed}
-            for digest in batch:
-                try:
-                    image = read_image(sources[digest])
-                except UnreadableError as error:
-                    self._unreadable[digest] = str(error)
-                    continue
-                for store, step in needed.items():
-                    if digest not in known[store]:
-                        prepared[store][digest] = step.prepare(image)
-            for store, items in prepared.items():
-                if items:
-                    fresh = dict(zip(items, needed[store].finish([*items.values()]), strict=True))
-                    store.write(fresh)
-                    known[store].update(fresh)
-            return len(batch)
-
-        if todo:
-            with self._progress.task(description, len(todo)) as advance:
-                for count in map_batches(work, todo, 4 if volumes else 32, self._settings.workers):
-                    advance(count)
-        return list(known.values())
-
-
-def _sketching() -> _Step:
-    return _Step(sketch, lambda sketches: [each.tobytes() for each in sketches])
+        self, jobs: Sequence[Job], encoder: Encoder, description: str
+    ) -> Iterator[tuple[int, Encoded]]:
+        """Each job's place and values: first those in the cache, then the rest as they finish."""
+        encoding = Encoding(
+            (*encoder.backbones,), encoder.volumes, self._workers.device, self._cache
+        )
+        stores, missing = [Store(self._cache, name) for name in encoding.names], []
+        for start in range(0, len(jobs), _LOOKUPS):
+            digests = [digest for digest, _ in jobs[start : start + _LOOKUPS]]
+            cached = [store.read(digests) for store in stores]
+            for row, digest in enumerate(digests, start):
+                values = [each[digest] for each in cached if digest in each]
+                if len(values) == len(stores):
+                    yield row, values
+                else:
+                    missing.append(row)
+        if not missing:
+            return
+        rows = iter(missing)
+        encoding.prepare(self._progress)
+        with self._progress.task(description, len(missing)) as advance:
+            for batch in self._workers.encode(encoding, [jobs[row] for row in missing]):
+                fresh = [(next(rows), values) for values in batch]
+                for part, store in enumerate(stores):
+                    store.write({jobs[r][0]: v[part] for r, v in fresh if not isinstance(v, str)})
+                yield from fresh
+                advance(len(batch))

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from labelaudit.core.errors import InputError
-from labelaudit.core.progress import Progress
+from labelaudit.core.progress import SILENT, Progress
 from labelaudit.features.encoders import DEFAULT_NETWORKS, Backbone
+from labelaudit.features.weights import weights_file
 
 Runner = Callable[[np.ndarray], np.ndarray]
 
@@ -41,21 +42,33 @@ def precision(backbone: Backbone, device: str) -> str:
     return "float16" if device.startswith("cuda") else "float32"
 
 
-def load_runner(backbone: Backbone, device: str, cache: Path, progress: Progress) -> Runner:
+def prepare_runner(backbone: Backbone, device: str, cache: Path, progress: Progress) -> None:
+    """Builds the int8 graph, if that is what will run and the cache lacks it."""
+    if precision(backbone, device) != "int8":
+        weights_file(backbone.name, cache)
+    elif not _graph(backbone, cache).exists():
+        progress.note(f"Preparing {backbone.name} for this CPU (once).")
+        from labelaudit.features.quantise import write_quantised
+
+        write_quantised(backbone, cache, _graph(backbone, cache))
+
+
+def load_runner(backbone: Backbone, device: str, cache: Path) -> Runner:
     """The runner is safe to call from several threads."""
     if precision(backbone, device) != "int8":
         from labelaudit.features.network import torch_runner
 
         return torch_runner(backbone, cache, device)
-    graph = cache / "weights" / f"{backbone.name}.{backbone.side}.v{FEATURES_VERSION}.onnx"
     try:
-        return _onnx_runner(graph)
+        return _onnx_runner(_graph(backbone, cache))
     except Exception:  # Missing or damaged. ONNX Runtime's errors share no base class.
-        progress.note(f"Preparing {backbone.name} for this CPU (once).")
-        from labelaudit.features.quantise import write_quantised
+        _graph(backbone, cache).unlink(missing_ok=True)
+        prepare_runner(backbone, device, cache, SILENT)
+        return _onnx_runner(_graph(backbone, cache))
 
-        write_quantised(backbone, cache, graph)
-        return _onnx_runner(graph)
+
+def _graph(backbone: Backbone, cache: Path) -> Path:
+    return cache / "weights" / f"{backbone.name}.{backbone.side}.v{FEATURES_VERSION}.onnx"
 
 
 def _onnx_runner(graph: Path) -> Runner:

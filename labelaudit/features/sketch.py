@@ -36,5 +36,9 @@ def sketch(image: Image) -> np.ndarray:
     return np.array(record, _RECORD)
 
 
-def as_sketches(stored: bytes | bytearray) -> Sketches:
+def blank_sketches(count: int) -> Sketches:
+    return np.zeros(count, _RECORD).view(np.recarray)
+
+
+def as_sketches(stored: bytes) -> Sketches:
     return np.frombuffer(stored, _RECORD).view(np.recarray)

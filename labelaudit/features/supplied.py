@@ -1,5 +1,6 @@
 """The user's own embeddings or out-of-sample probabilities, in place of images."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,33 +11,57 @@ from labelaudit.core.settings import Settings
 from labelaudit.data import Dataset
 from labelaudit.data.manifests import read_table
 from labelaudit.data.manifests.columns import USUAL_NAMES, find_column
+from labelaudit.data.pixels.sources import array_digests
 from labelaudit.data.roster import Roster
+from labelaudit.features.vectors import VectorFile, Vectors
 
 
-def identify_vectors(dataset: Dataset, roster: Roster, settings: Settings) -> np.ndarray:
+def identify_vectors(dataset: Dataset, roster: Roster, settings: Settings) -> Vectors:
     """Reads them, and enters them in the roster in place of images."""
     file = Path(settings.embeddings or settings.probs or "")
     vectors = _read_vectors(file, dataset, probabilities=settings.probs is not None)
-    rows = pd.Series(np.fromiter(np.asarray(vectors), object, len(vectors)))[roster.samples.index]
-    roster.skip_unreadable(
-        rows.map(lambda row: "" if np.isfinite(row).all() else "no finite vector")
-    )
-    roster.identify(rows)
+
+    def identities(rows: Sequence[int]) -> list[tuple[str, str, str]]:
+        block = vectors[np.array(rows)]
+        found = zip(array_digests(block), np.isfinite(block).all(axis=1).tolist(), strict=True)
+        return [
+            (digest.hex(), "", "" if finite else "no finite vector") for digest, finite in found
+        ]
+
+    roster.identify(roster.samples.index.to_series(), identities)
     if settings.embeddings:
-        _refuse_labels(file, vectors, roster.usable()[:5_000])
+        usable = roster.samples[roster.samples["skip"] == ""]
+        _refuse_labels(file, vectors, usable.sample(min(len(usable), 5_000), random_state=0))
     return vectors
 
 
-def _refuse_labels(path: Path, vectors: np.ndarray, samples: pd.DataFrame) -> None:
+class _LogProbabilities:
+    def __init__(self, path: Path, probabilities: Vectors) -> None:
+        self._path, self._probabilities = path, probabilities
+        self.shape = (probabilities.shape[0], max(2, probabilities.shape[1]))
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        values = self._probabilities[rows]
+        if values.shape[1] == 1:
+            values = np.hstack([1 - values, values])
+        if (values < -1e-6).any() or (np.abs(values.sum(axis=1) - 1) > 0.05).any():
+            raise InputError(
+                f"{self._path} does not hold probabilities: each row must sum to 1. "
+                "Pass logits or features with --embeddings."
+            )
+        return np.log(values.clip(0) + 1e-6, dtype=np.float32)
+
+
+def _refuse_labels(path: Path, vectors: Vectors, samples: pd.DataFrame) -> None:
     """A copy of the labels among the features would make every label look right."""
-    values = pd.DataFrame(vectors[samples.index].astype(np.float32))
+    values = pd.DataFrame(vectors[samples.index.to_numpy()].astype(np.float32))
     by_class = values.groupby(samples["label"].to_numpy())
     copied = (by_class.min() == by_class.max()).all() & (values.min() < values.max())
     if copied.any() and len(samples) >= 10 * by_class.ngroups:
         raise InputError(f"Feature {copied.argmax() + 1} of {path} repeats the labels. Remove it.")
 
 
-def _read_vectors(path: Path, dataset: Dataset, *, probabilities: bool) -> np.ndarray:
+def _read_vectors(path: Path, dataset: Dataset, *, probabilities: bool) -> Vectors:
     """A row for each row of the dataset; all NaN where a table has none for its id."""
     if dataset.path.is_dir() and path.suffix.lower() == ".npy":
         raise InputError(f"A folder's files have no order to match {path}. Give a table with ids.")
@@ -50,16 +75,12 @@ def _read_vectors(path: Path, dataset: Dataset, *, probabilities: bool) -> np.nd
             f"{path} has {len(vectors):,} rows and {dataset.path} has {rows:,}. "
             "Give one row for each, in the same order, or an id column. A CSV needs a header."
         )
-    if not probabilities:
-        return vectors
-    if vectors.shape[1] == 1:
-        vectors = np.hstack([1 - vectors, vectors])
-    if (vectors < -1e-6).any() or (np.abs(vectors.sum(axis=1) - 1) > 0.05).any():
-        raise InputError(
-            f"{path} does not hold probabilities: each row must sum to 1. "
-            "Pass logits or features with --embeddings."
+    table: Vectors = vectors
+    if isinstance(vectors, np.memmap) and vectors.flags.c_contiguous:
+        table = VectorFile(
+            path.open("rb", buffering=0), vectors.dtype, vectors.shape, vectors.offset
         )
-    return np.log(vectors.clip(0) + 1e-6, dtype=np.float32)
+    return _LogProbabilities(path, table) if probabilities else table
 
 
 def _from_array(path: Path) -> np.ndarray:

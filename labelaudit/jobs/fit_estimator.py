@@ -81,7 +81,7 @@ def _runs(evidence: Evidence, subsets: int, settings: Settings, progress: Progre
 
     def work(numbers: Sequence[int]) -> list[dict]:
         key = prefix + str(numbers[0]).encode()
-        if not (stored := dict(store.read([key]))):
+        if not (stored := store.read([key])):
             seed = [settings.seed, numbers[0], int.from_bytes(prefix[:4])]
             stored = {key: json.dumps(subset_runs(evidence, settings, seed)).encode()}
             store.write(stored)

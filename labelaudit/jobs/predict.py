@@ -12,7 +12,8 @@ from labelaudit.core.settings import DEFAULTS, PathLike, Settings
 from labelaudit.data import Dataset, load_unlabelled
 from labelaudit.data.roster import Roster
 from labelaudit.features.encoders import Backbone, Encoder
-from labelaudit.features.extract import Extractor
+from labelaudit.features.extract import extract
+from labelaudit.features.runners import choose_device
 from labelaudit.features.supplied import identify_vectors
 from labelaudit.models.learners import head_probabilities, network_probabilities
 from labelaudit.outputs.destination import Destination
@@ -72,9 +73,7 @@ def _probabilities(
     backbones = [Backbone(**backbone) for backbone in described["backbones"]] if described else []
     encoder = Encoder(backbones, (described or model.preprocessing)["volumes"])
     wanted = {"encoder": backbones[0].name} if backbones else {"model": "network"}
-    extractor = Extractor(replace(settings, **wanted), progress)  # type: ignore[arg-type]
-    roster.identify(roster.samples["source"])
-    images = extractor.extract(roster, encoder)
+    images = extract(roster, replace(settings, **wanted), progress, encoder)  # type: ignore[arg-type]
     is_volume = roster.usable()["hash"].map(
         lambda h: images.sketches.is_volume[images.rows_by_hash[h]]
     )
@@ -90,5 +89,5 @@ def _probabilities(
         rows["source"].tolist(), plan.side, plan.volumes, settings.workers, progress
     )
     return network_probabilities(
-        model.weights, plan, len(model.classes), pictures, extractor.device
+        model.weights, plan, len(model.classes), pictures, choose_device(settings.device)
     )

@@ -108,7 +108,7 @@ def _vary_encoder(evidence: Evidence, rng: np.random.Generator) -> Evidence:
     total = sum(share for _, share in blocks)
     return replace(
         evidence,
-        features=evidence.features[:, columns],
+        features=np.asarray(evidence.features)[:, columns],
         blocks=[(width, share / total) for width, share in blocks],
         encoder=f"{evidence.encoder}, {'only' if choice < 0.15 else 'without'} its first block",
     )

@@ -1,5 +1,7 @@
 """Which classes a model knows well enough to accuse their labels."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 _FEWEST_UNITS = 5
@@ -8,45 +10,63 @@ _SIGNIFICANCE = 3.0
 _MINORITY = 0.5
 
 
-def recognised_classes(
-    scores: np.ndarray, likeliest: np.ndarray, labels: np.ndarray, units: np.ndarray
-) -> np.ndarray:
-    """A flag for each class. `scores` must be out of sample; `likeliest` is the model's class.
+@dataclass(frozen=True)
+class Opinions:
+    """What a model thinks of each row. All classes' scores are held only for a sample of rows."""
+
+    labels: np.ndarray
+    likeliest: np.ndarray  # The class that the image alone points to.
+    label_scores: np.ndarray
+    sample: np.ndarray
+    sample_scores: np.ndarray
+
+
+def sample_of(rows: int, classes: int) -> np.ndarray:
+    """Rows come in the order of their hashes, so every n-th is a random sample."""
+    step = max(1, min(rows * classes // 4_000_000, rows // 20_000), rows // 50_000)
+    return np.arange(0, rows, step)
+
+
+def recognised_classes(opinions: Opinions, units: np.ndarray) -> np.ndarray:
+    """A flag for each class. The scores must be out of sample.
 
     The class's label must rank clearly above chance, counting a patient or a set of copies once,
     and must be the commonest label on the images that the model takes for the class.
     """
-    classes = scores.shape[1]
+    labels, scores = opinions.labels, opinions.sample_scores
+    classes, sampled = scores.shape[1], labels[opinions.sample]
     pairs = np.unique(units.astype(np.int64) * classes + labels)
     members = np.bincount(pairs % classes, minlength=classes)
     recognised = np.zeros(classes, bool)
     for label in np.flatnonzero(members >= _FEWEST_UNITS):
-        own, column = labels == label, np.ascontiguousarray(scores[:, label])
-        others = np.sort(column[~own])
-        auc = np.searchsorted(others, column[own]).mean() / len(others)
-        error = np.sqrt((1 / members[label] + 1 / (len(pairs) - members[label])) / 12)
-        votes = np.bincount(labels[likeliest == label], minlength=classes)
+        others = np.sort(scores[sampled != label, label])
+        if not len(others):
+            continue
+        auc = np.searchsorted(others, opinions.label_scores[labels == label]).mean() / len(others)
+        rivals = min(len(pairs) - members[label], len(others))
+        error = np.sqrt((1 / members[label] + 1 / rivals) / 12)
+        votes = np.bincount(labels[opinions.likeliest == label], minlength=classes)
         leads = votes[label] >= 3 and votes[label] >= 0.75 * votes.max()
         recognised[label] = leads and auc - 0.5 > _SIGNIFICANCE * error
     return recognised
 
 
-def within_minority_limits(
-    scores: np.ndarray, likeliest: np.ndarray, labels: np.ndarray, loss: np.ndarray
-) -> np.ndarray:
+def within_minority_limits(opinions: Opinions, loss: np.ndarray) -> np.ndarray:
     """False for the rows that a rare class keeps, however wrong they look.
 
     A rare class's subtle cases look like another class, just as wrong labels do. But wrong
     labels also land on images that are nothing like it, and those can be counted.
     """
-    allowed = np.ones(len(labels), bool)
+    labels, likeliest, scores = opinions.labels, opinions.likeliest, opinions.sample_scores
+    allowed, sampled = np.ones(len(labels), bool), likeliest[opinions.sample]
+    members = {other: np.flatnonzero(sampled == other) for other in np.unique(sampled)}
     counts = np.bincount(labels, minlength=scores.shape[1])
     for label in np.flatnonzero((counts > 0) & (counts < _MINORITY * counts.mean())):
         own = np.flatnonzero(labels == label)
-        column = np.ascontiguousarray(scores[:, label])
+        given, taken_for = opinions.label_scores[own], likeliest[own]
         unlike = sum(
-            (column[own[likeliest[own] == other]] < np.median(column[likeliest == other])).sum()
-            for other in set(likeliest[own]) - {label}
+            (given[taken_for == other] < np.median(scores[members[other], label])).sum()
+            for other in members.keys() & set(taken_for) - {label}
         )
         # Half of each class was looked at. The root allows for chance.
         limit = int(2.5 * (unlike - np.sqrt(unlike)))

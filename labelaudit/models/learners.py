@@ -11,7 +11,9 @@ from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
 from labelaudit.features import Evidence
 from labelaudit.features.encoders import Encoder
-from labelaudit.models.probe.head import Head, chunks
+from labelaudit.features.runners import choose_device
+from labelaudit.features.vectors import Vectors, chunks
+from labelaudit.models.probe.head import Head
 from labelaudit.models.probe.kernel import Kernel
 from labelaudit.training.noise import Noise
 from labelaudit.training.plan import Plan
@@ -59,8 +61,9 @@ def learn_head(task: Task, method: str, seed: int) -> Learnt:
     )
     fit = head.fit(task.labels[rows], task.classes)
     # Balanced, since a rare class is usually the one that matters, and prevalence varies by site.
-    spread = fit.scores.std() + 1e-12
-    link = LogisticRegression(class_weight="balanced").fit(fit.scores / spread, task.labels[rows])
+    scores = fit.scores(np.arange(len(rows)))
+    spread = scores.std() + 1e-12
+    link = LogisticRegression(class_weight="balanced").fit(scores / spread, task.labels[rows])
     slope, bias = np.zeros((task.classes, task.classes)), np.full(task.classes, -1e4)
     bias[link.classes_] = 0
     linked = link.classes_[-len(link.coef_) :]  # Two classes share one row.
@@ -78,7 +81,7 @@ def learn_head(task: Task, method: str, seed: int) -> Learnt:
     )
 
 
-def head_probabilities(weights: Weights, features: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def head_probabilities(weights: Weights, features: Vectors, rows: np.ndarray) -> np.ndarray:
     kernel = Kernel(**{field.name: weights[field.name] for field in fields(Kernel)})
     logits = [kernel(features[part]) @ weights["weights"] for part in chunks(rows)]
     return softmax(np.concatenate(logits) + weights["bias"], axis=1)
@@ -91,7 +94,7 @@ def learn_networks(
     from labelaudit.training.methods import method_named
     from labelaudit.training.pictures import load_pictures
 
-    samples, device = task.evidence.samples, task.evidence.device
+    samples, device = task.evidence.samples, choose_device(settings.device)
     assert task.evidence.sketches is not None
     plan = plan.fitted_to(task.evidence.sketches[samples["vector"].iloc[task.training]])
     pictures = load_pictures(

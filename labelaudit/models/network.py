@@ -7,7 +7,8 @@ import numpy as np
 from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
 from labelaudit.features import Evidence
-from labelaudit.models.assessment import within_minority_limits
+from labelaudit.features.runners import choose_device
+from labelaudit.models.assessment import Opinions, sample_of, within_minority_limits
 from labelaudit.models.judgement import Judgement, number_classes
 from labelaudit.models.probe import Probe
 from labelaudit.training.loop import Trainer
@@ -24,7 +25,7 @@ _AFFORDABLE = Plan(epochs=50, batch=32, shifts=False, largest_side=32)
 class Network:
     def __init__(self, evidence: Evidence, settings: Settings, progress: Progress) -> None:
         assert evidence.sketches is not None
-        self._samples, self._device = evidence.samples, evidence.device
+        self._samples, self._device = evidence.samples, choose_device(settings.device)
         self._settings, self._progress = settings, progress
         self._sketches = evidence.sketches[self._samples["vector"][self._samples["training"]]]
         # The network has seen every label, so it cannot say itself which classes it recognises.
@@ -49,9 +50,10 @@ class Network:
             trainer.finish()
         loss, logits = runs[0]
         doubted = ~training
-        doubted[rows] = within_minority_limits(
-            logits[rows], logits[rows].argmax(1), codes[rows], loss[rows]
-        )
+        own, sample = logits[rows], sample_of(len(rows), len(classes))
+        given = own[np.arange(len(rows)), codes[rows]]
+        opinions = Opinions(codes[rows], own.argmax(1), given, sample, own[sample])
+        doubted[rows] = within_minority_limits(opinions, loss[rows])
         return replace(
             self._witness.judge(labels),
             loss=loss,

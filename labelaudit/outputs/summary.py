@@ -61,7 +61,7 @@ def _run(audit: Audit) -> dict[str, Any]:
     settings = {
         name: str(value) if isinstance(value, Path) else value
         for name, value in asdict(audit.settings).items()
-        if value not in (None, (), []) and name not in ("cache_dir", "workers")
+        if value not in (None, (), []) and name not in ("cache_dir", "workers", "cluster")
     }
     return {
         "version": __version__,

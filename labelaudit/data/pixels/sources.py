@@ -68,7 +68,7 @@ def slice_files(folder: Path) -> list[Path]:
 def identify(source: Source) -> Identity:
     """A hash of the content, whatever its name, and DICOM's PatientID."""
     if isinstance(source, np.ndarray):
-        return Identity(_digest(f"{source.dtype}{source.shape}".encode() + source.tobytes()))
+        return Identity(array_digests(source[None])[0])
     try:
         if isinstance(source, bytes) or source.is_file():
             return Identity(_digest(source), _patient(source))
@@ -78,6 +78,11 @@ def identify(source: Source) -> Identity:
     except OSError as error:
         raise UnreadableError(f"cannot be opened: {error.strerror}") from None
     raise UnreadableError("file not found")
+
+
+def array_digests(rows: np.ndarray) -> list[bytes]:
+    kind = f"{rows.dtype}{rows.shape[1:]}".encode()
+    return [hashlib.sha256(kind + row.tobytes()).digest()[:16] for row in rows]
 
 
 def _digest(source: Path | bytes) -> bytes:

@@ -1,11 +1,12 @@
 """Kernel ridge regression in which no row is scored with the help of its own group's labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
 
+from labelaudit.features.vectors import Vectors, chunks
 from labelaudit.models.probe.kernel import Kernel
 
 _LANDMARKS = 1_500
@@ -13,12 +14,11 @@ _PENALTIES = np.logspace(3, -4, 15)
 # Rows past these limits are scored like held-out rows, so memory stops growing with N.
 _FITTED_ROWS = 40_000
 _FITTED_PER_GROUP = 500
-_CHUNK = 4_096
 
 
 class Fit(NamedTuple):
-    # N x classes: how much likelier than usual each label is, without the row's own group.
-    scores: np.ndarray
+    # For any rows: how much likelier than usual each label is, without the row's own group.
+    scores: Callable[[np.ndarray], np.ndarray]
     # A new sample scores kernel @ weights + offset.
     weights: np.ndarray
     offset: np.ndarray
@@ -34,7 +34,7 @@ class Head:
 
     def __init__(
         self,
-        features: np.ndarray,
+        features: Vectors,
         vectors: np.ndarray,
         blocks: Sequence[tuple[int, float]],
         groups: np.ndarray,
@@ -48,9 +48,16 @@ class Head:
         self.kernel = Kernel.fit(features[vectors[drawn[: 4 * _LANDMARKS]]], blocks, _LANDMARKS)
         self._decompose(np.searchsorted(self._rows, drawn[:_LANDMARKS]))
         self._members = _members_by_size(groups[self._rows])
+        self._member = sparse.csr_array(
+            (np.ones(len(drawn), np.float32), (groups[self._rows], np.arange(len(drawn)))),
+            shape=(groups.max() + 1, len(drawn)),
+        )
 
     def _kernel(self, rows: np.ndarray) -> np.ndarray:
-        return np.concatenate([self.kernel(self._features[self._vectors[c]]) for c in chunks(rows)])
+        kernel = np.empty((len(rows), len(self.kernel.landmarks)), np.float32)
+        for part in chunks(np.arange(len(rows))):
+            kernel[part] = self.kernel(self._features[self._vectors[rows[part]]])
+        return kernel
 
     def _decompose(self, landmarks: np.ndarray) -> None:
         """Nystroem features, rotated to an orthonormal basis with known eigenvalues."""
@@ -75,22 +82,20 @@ class Head:
         projection = self._basis.T @ targets
         shrinkage, residuals, errors = self._best_fit(targets, projection)
         weights = self._from_basis(shrinkage[:, None] * projection)
-        scores = np.empty((len(labels), classes), np.float32)
-        scores[self._rows] = targets - residuals
-        groups = self._groups[self._rows]
-        member = sparse.csr_array(
-            (np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))),
-            shape=(self._groups.max() + 1, len(groups)),
-        )
-        for rows in chunks(np.setdiff1d(np.arange(len(labels)), self._rows)):
-            kernel = self._kernel(rows) - self._kernel_mean
-            scores[rows] = kernel @ weights
-            self._forget_relatives(scores, rows, kernel, member, shrinkage, residuals)
-        # Leaving a group out shifts the class frequencies away from its labels. Undo that.
-        left = np.maximum(len(groups) - member.sum(axis=1), 1)
-        for rows in chunks(np.arange(len(labels))):
+        left = np.maximum(len(targets) - self._member.sum(axis=1), 1)
+
+        def scores(rows: np.ndarray) -> np.ndarray:
+            places = np.searchsorted(self._rows, rows).clip(max=len(targets) - 1)
+            values = targets[places] - residuals[places]
+            for part in chunks(np.flatnonzero(self._rows[places] != rows)):
+                kernel = self._kernel(rows[part]) - self._kernel_mean
+                lent = self._from_relatives(rows[part], kernel, shrinkage, residuals)
+                values[part] = kernel @ weights - lent
+            # Leaving a group out shifts the class frequencies away from its labels. Undo that.
             own = self._groups[rows]
-            scores[rows] += member[own] @ targets / left[own, None]
+            values += self._member[own] @ targets / left[own, None]
+            return values
+
         return Fit(scores, weights, -self._kernel_mean @ weights, errors)
 
     def _from_basis(self, weights: np.ndarray) -> np.ndarray:
@@ -126,29 +131,23 @@ class Head:
             left_out[members] = np.linalg.solve(identity - hat, residuals[members])
         return left_out
 
-    def _forget_relatives(
-        self,
-        scores: np.ndarray,
-        rows: np.ndarray,
-        kernel: np.ndarray,
-        member: sparse.csr_array,
-        shrinkage: np.ndarray,
-        residuals: np.ndarray,
-    ) -> None:
-        """Takes out of unfitted rows' scores what fitted rows of their own group put in."""
-        groups = self._groups[rows]
-        related = np.flatnonzero(np.diff(member.indptr)[groups])
-        whitened = linalg.solve_triangular(self._root, kernel[related].T, trans="T").T
+    def _from_relatives(
+        self, rows: np.ndarray, kernel: np.ndarray, shrinkage: np.ndarray, residuals: np.ndarray
+    ) -> np.ndarray:
+        """What fitted rows of their own group put into unfitted rows' scores."""
+        groups, member = self._groups[rows], self._member
+        lent = np.zeros((len(rows), residuals.shape[1]), np.float32)
+        related = np.flatnonzero(member.indptr[groups + 1] > member.indptr[groups])
+        whitened = linalg.solve_triangular(
+            self._root, kernel[related].T, trans="T", check_finite=False
+        ).T
         shrunk = whitened @ self._rotation * shrinkage
         for group in np.unique(groups[related]):
             relatives = member.indices[member.indptr[group] : member.indptr[group + 1]]
             own = groups[related] == group
             hat = shrunk[own] @ self._basis[relatives].T + 1 / len(residuals)
-            scores[rows[related[own]]] -= hat @ residuals[relatives]
-
-
-def chunks(rows: np.ndarray) -> list[np.ndarray]:
-    return [rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK)]
+            lent[related[own]] = hat @ residuals[relatives]
+        return lent
 
 
 def _rank_within(groups: np.ndarray) -> np.ndarray:

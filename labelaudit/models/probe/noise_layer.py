@@ -17,7 +17,6 @@ _MAX_TILT = 2.0
 # The gain in log-likelihood that a tilt must bring. Without evidence for it, a tilt would only
 # pass the model's own confusions off as wrong labels.
 _TILT_EVIDENCE = 4.0
-_FITTED_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,6 @@ class NoiseLayer:
 
 
 def fit_noise_layer(scores: np.ndarray, labels: np.ndarray) -> NoiseLayer:
-    scores, labels = _sample(scores, labels)
     classes = scores.shape[1]
     centre = scores.mean(axis=0)
     spread = float((scores - centre).std()) + 1e-12
@@ -59,19 +57,12 @@ def fit_noise_layer(scores: np.ndarray, labels: np.ndarray) -> NoiseLayer:
 
 def adapt_noise_layer(layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray) -> NoiseLayer:
     """For another split, whose labels may be better or worse than the training rows'."""
-    scores, labels = _sample(scores, labels)
     mean, width = priors(anchor_counts(scores, labels))
     mean = mean._replace(log_slope=layer.parameters.log_slope, bias=layer.parameters.bias)
     start = layer.parameters._replace(shared_rate=mean.shared_rate)
     patterns = transition_of(layer.parameters)[0] if layer.patterns is None else layer.patterns
     layer = replace(layer, parameters=start, tilted=False, patterns=patterns)
     return _fit(layer, scores, labels, mean, width)[0]
-
-
-def _sample(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rows come in the order of their hashes, so every n-th is a random sample."""
-    step = max(1, min(scores.size // _FITTED_CELLS, len(scores) // 20_000), len(scores) // 50_000)
-    return scores[::step], labels[::step]
 
 
 class _Likelihood:

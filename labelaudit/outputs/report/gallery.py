@@ -83,7 +83,9 @@ class Gallery:
             pool = trusted.iloc[by_label.get(label, [])]
             pool = pool.tail(-(-len(pool) * 2 // 3)).drop_duplicates("cluster")
             pool = pool.sort_values("hash").head(_CANDIDATES_PER_CLASS)
-            own, others = (evidence.features[t["vector"]].astype(np.float32) for t in (rows, pool))
+            own, others = (
+                evidence.features[t["vector"].to_numpy()].astype(np.float32) for t in (rows, pool)
+            )
             distance = np.square(others).sum(axis=1) - 2 * own @ others.T
             distance[rows["unit"].to_numpy()[:, None] == pool["unit"].to_numpy()] = np.inf
             nearest = pool.index.to_numpy()[np.argsort(distance, axis=1)[:, :_EXAMPLES]]

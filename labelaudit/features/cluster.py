@@ -1,0 +1,92 @@
+"""Encoding on a Dask cluster. Workers read the images; only this process writes their features."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from distributed import Client, KilledWorker
+from distributed.client import FutureCancelledError
+
+from labelaudit import __version__
+from labelaudit.core.errors import InputError, UnreadableError
+from labelaudit.core.parallel import map_in_order
+from labelaudit.core.progress import Progress
+from labelaudit.core.settings import Settings
+from labelaudit.data.pixels import identify
+from labelaudit.features.encoding import Encoded, Encoding
+from labelaudit.features.runners import choose_device
+from labelaudit.features.workers import Job
+
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def connect(settings: Settings, progress: Progress) -> Iterator["Cluster"]:
+    address = settings.cluster
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at --cluster {address} ({error}). Give the address that "
+            "`dask scheduler` prints, such as tcp://HOST:8786."
+        ) from None
+    with client:
+        if not client.nthreads():
+            progress.note(f"Waiting for a worker to join {address}.")
+            client.wait_for_workers(1)
+        yield Cluster(client, settings.device, progress)
+
+
+class Cluster:
+    def __init__(self, client: Client, device: str, progress: Progress) -> None:
+        self._client = client
+
+        def chosen() -> str:  # Sent by value, so it also runs where labelaudit is missing.
+            from labelaudit.features.runners import choose_device
+
+            return choose_device(device)
+
+        try:
+            devices = client.run(chosen)
+        except ImportError as error:
+            raise InputError(f"Install labelaudit on the cluster's workers: {error}.") from None
+        # Devices round differently, so a mixed cluster uses the one that all have.
+        self.device = min(devices.values()) if len({*devices.values()}) == 1 else "cpu"
+        progress.note(f"Workers in the cluster: {len(devices):,}, encoding on {self.device}.")
+
+    def encode(self, encoding: Encoding, jobs: Sequence[Job]) -> Iterator[list[Encoded]]:
+        jobs = [(digest, s.absolute() if isinstance(s, Path) else s) for digest, s in jobs]
+        submit = partial(self._client.submit, _encode, __version__, encoding, pure=False)
+        try:
+            yield from map_in_order(submit, jobs, encoding.batch, self._threads)
+        except (KilledWorker, FutureCancelledError, OSError) as error:
+            cause = "its workers keep dying" if isinstance(error, KilledWorker) else "it went away"
+            raise InputError(
+                f"The cluster failed: {cause}. See its logs, and its workers' --memory-limit. "
+                "Finished images are cached, so the same command goes on from here."
+            ) from None
+
+    def _threads(self) -> int:
+        """Asked again and again, since a queue starts workers when it sees fit."""
+        return max(1, sum(self._client.nthreads().values()))
+
+
+def _encode(version: str, encoding: Encoding, jobs: Sequence[Job]) -> list[Encoded]:
+    """A worker with other code or other files would put wrong features in the cache."""
+    if version != __version__:
+        raise InputError(f"A worker has labelaudit {__version__}. Install {version} on all.")
+    choose_device(encoding.device)
+    if not all(map(_sees, jobs)):
+        raise InputError(
+            "A worker does not see the images that this machine does. Put them on a file system "
+            "that all share, under the same path."
+        )
+    return encoding([source for _, source in jobs])
+
+
+def _sees(job: Job) -> bool:
+    try:
+        return identify(job[1]).digest == job[0]
+    except UnreadableError:
+        return False

@@ -1,0 +1,87 @@
+"""What a worker does with a batch of images, in this process or on a cluster."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from labelaudit.core.errors import UnreadableError
+from labelaudit.core.progress import Progress
+from labelaudit.data.pixels import Source, read_image
+from labelaudit.features.cache import make_cache
+from labelaudit.features.encoders import Backbone
+from labelaudit.features.runners import (
+    FEATURES_VERSION,
+    Runner,
+    load_runner,
+    precision,
+    prepare_runner,
+)
+from labelaudit.features.sketch import sketch
+from labelaudit.features.views import pool, views
+from labelaudit.features.weights import fingerprint
+
+# An image's sketch and then each backbone's features, or the reason why it cannot be read.
+Encoded = list[bytes] | str
+
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Encoding:
+    backbones: tuple[Backbone, ...]
+    volumes: bool
+    device: str
+    cache: Path
+    # What each of an image's values is cached under.
+    names: tuple[str, ...] = field(init=False)
+
+    def __post_init__(self) -> None:
+        keys = [
+            (fingerprint(b.name, self.cache), b.side, precision(b, self.device), self.volumes)
+            for b in self.backbones
+        ]
+        names = tuple(f"{key} {FEATURES_VERSION}" for key in ("sketch", *keys))
+        object.__setattr__(self, "names", names)
+
+    @property
+    def batch(self) -> int:
+        """A GPU needs large batches, whereas a CPU's small ones lose little when interrupted."""
+        return (4 if self.volumes else 32) * (1 if self.device == "cpu" else 4)
+
+    def prepare(self, progress: Progress) -> None:
+        """Fills the cache with what workers would otherwise each fetch or build."""
+        for backbone in self.backbones:
+            prepare_runner(backbone, self.device, self.cache, progress)
+
+    def __call__(self, sources: Sequence[Source]) -> list[Encoded]:
+        results: list[Encoded] = []
+        pictures: list[list[np.ndarray]] = []
+        for source in sources:
+            try:
+                image = read_image(source)
+            except UnreadableError as error:
+                results.append(str(error))
+                continue
+            # Shrunk at once, so that a batch never holds full-sized images.
+            results.append([sketch(image).tobytes()])
+            pictures.append([views(image, b.side, volumes=self.volumes) for b in self.backbones])
+        with _loading:
+            runners = _runners(self) if self.backbones else []
+        readable = [result for result in results if isinstance(result, list)]
+        for run, stacks in zip(runners, zip(*pictures, strict=True), strict=False):
+            ends = np.cumsum([len(stack) for stack in stacks])
+            features = np.split(run(np.concatenate(stacks)), ends[:-1])
+            for result, own in zip(readable, features, strict=True):
+                result.append(pool(own, volumes=self.volumes).astype(np.float16).tobytes())
+        return results
+
+
+@lru_cache(maxsize=1)
+def _runners(encoding: Encoding) -> list[Runner]:
+    """Kept by the process, since a cluster's worker gets a new copy of `encoding` each batch."""
+    make_cache(encoding.cache)
+    return [load_runner(b, encoding.device, encoding.cache) for b in encoding.backbones]

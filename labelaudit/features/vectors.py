@@ -1,0 +1,52 @@
+"""Tables with a vector on each row, which need not fit in memory."""
+
+import tempfile
+import threading
+import weakref
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+import numpy as np
+
+_CHUNK = 4_096
+
+
+class Vectors(Protocol):
+    """Read by row numbers, a chunk at a time. An array is one."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows: np.ndarray, /) -> np.ndarray: ...
+
+
+def chunks(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK)]
+
+
+class VectorFile:
+    """Read and not mapped, since mapped pages stay in the process's memory."""
+
+    def __init__(
+        self, file: BinaryIO, dtype: np.dtype, shape: tuple[int, ...], offset: int = 0
+    ) -> None:
+        self.shape = shape
+        self._file, self._dtype, self._offset = file, dtype, offset
+        self._lock = threading.Lock()
+        weakref.finalize(self, file.close)
+
+    @classmethod
+    def temporary(cls, folder: Path, dtype: np.dtype, shape: tuple[int, int]) -> "VectorFile":
+        return cls(tempfile.TemporaryFile(dir=folder), dtype, shape)  # type: ignore[arg-type]
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        vectors = np.empty((len(rows), self.shape[1]), self._dtype)
+        with self._lock:
+            for row, vector in zip(rows.tolist(), vectors, strict=True):
+                self._file.seek(self._offset + row * vector.nbytes)
+                self._file.readinto(vector)  # type: ignore[attr-defined]
+        return vectors
+
+    def write(self, row: int, vector: bytes) -> None:
+        self._file.seek(self._offset + row * len(vector))
+        self._file.write(vector)
