@@ -1,5 +1,6 @@
 """The command line: parse, call a job, render. The only code that prints."""
 
+import gc
 import os
 import sys
 import traceback
@@ -15,6 +16,7 @@ def main() -> None:
         warnings.simplefilter("ignore")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    gc.set_threshold(200_000)  # Imports and manifests make many objects, and next to no garbage.
     try:
         app(prog_name="labelaudit")
     except (InputError, CannotTellError) as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,14 @@ from labelaudit.features.runners import choose_device
 from labelaudit.features.vectors import Vectors, chunks
 from labelaudit.models.probe.head import Head
 from labelaudit.models.probe.kernel import Kernel
+from labelaudit.models.probe.noise_layer import fit_noise_layer
 from labelaudit.training.noise import Noise
 from labelaudit.training.plan import Plan
 
 Weights = dict[str, np.ndarray]
+
+# Every label keeps some say, so that no class can be explained away as noise.
+_LEAST_TRUST = 0.02
 
 
 @dataclass(frozen=True)
@@ -44,41 +49,66 @@ class Task:
     noise: Noise
 
 
-def learn_head(task: Task, method: str, seed: int) -> Learnt:
-    """A head on the frozen features. Squared error is bounded, and so robust to wrong labels."""
+def learn_heads(task: Task, methods: Sequence[str], seed: int) -> list[Learnt]:
+    """Heads on the frozen features. Squared error is bounded, and so robust to wrong labels."""
+    samples = task.evidence.samples
+    vectors, units = (samples[column].to_numpy() for column in ("vector", "unit"))
+
+    @cache
+    def head_on(*, forgetting: bool) -> Head:
+        training = np.isin(np.arange(len(samples)), task.training)
+        training &= ~(task.noise.suspect & forgetting)
+        return Head(task.evidence.features, vectors, task.evidence.blocks, units, training, seed)
+
+    results = []
+    for method in methods:
+        cleaned = method == "cleaned"
+        head = head_on(forgetting=cleaned and task.noise.forget_rate is not None)
+        shares = np.eye(task.classes, dtype=np.float32)[task.labels[head.rows]]
+        if cleaned:
+            shares = _corrected(head, shares, samples["reviewed"].to_numpy()[head.rows])
+        fit = head.fit_shares(shares)
+        slope, bias = _link(fit.scores(head.rows), shares)
+        weights = vars(head.kernel) | {
+            "weights": fit.weights @ slope,
+            "bias": fit.offset @ slope + bias,
+        }
+        encoder = task.evidence.encoder
+        results.append(
+            Learnt(
+                weights,
+                {"encoder": asdict(encoder) if isinstance(encoder, Encoder) else encoder},
+                [{"stage": "left-out error as the penalty weakens", "loss": e} for e in fit.errors],
+                head_probabilities(weights, task.evidence.features, vectors[task.test]),
+            )
+        )
+    return results
+
+
+def _corrected(head: Head, given: np.ndarray, reviewed: np.ndarray) -> np.ndarray:
+    """The probability of each true class, in place of the label. No row is dropped."""
+    scores, labels = head.fit_shares(given).scores(head.rows), given.argmax(axis=1)
+    posterior = fit_noise_layer(scores, labels).probabilities(scores, labels)[1]
+    trust = np.where(reviewed, 1, _LEAST_TRUST).astype(np.float32)[:, None]
+    return trust * given + (1 - trust) * posterior
+
+
+def _link(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From scores to logits.
+
+    Balanced, since a rare class is usually the one that matters, and prevalence varies by site.
+    """
     from sklearn.linear_model import LogisticRegression
 
-    evidence, rows = task.evidence, task.training
-    rows = rows[~task.noise.suspect[rows]] if method == "cleaned" else rows
-    vectors, units = (evidence.samples[column].to_numpy() for column in ("vector", "unit"))
-    head = Head(
-        evidence.features,
-        vectors[rows],
-        evidence.blocks,
-        units[rows],
-        np.ones(len(rows), bool),
-        seed,
-    )
-    fit = head.fit(task.labels[rows], task.classes)
-    # Balanced, since a rare class is usually the one that matters, and prevalence varies by site.
-    scores = fit.scores(np.arange(len(rows)))
-    spread = scores.std() + 1e-12
-    link = LogisticRegression(class_weight="balanced").fit(scores / spread, task.labels[rows])
-    slope, bias = np.zeros((task.classes, task.classes)), np.full(task.classes, -1e4)
+    classes, spread = shares.shape[1], scores.std() + 1e-12
+    rows, labels = np.nonzero(shares > _LEAST_TRUST / 2)
+    weights = shares[rows, labels] / (classes * shares.mean(axis=0)[labels])
+    link = LogisticRegression().fit(scores[rows] / spread, labels, weights)
+    slope, bias = np.zeros((classes, classes)), np.full(classes, -1e4)
     bias[link.classes_] = 0
     linked = link.classes_[-len(link.coef_) :]  # Two classes share one row.
     slope[:, linked], bias[linked] = link.coef_.T / spread, link.intercept_
-    weights = vars(head.kernel) | {
-        "weights": fit.weights @ slope,
-        "bias": fit.offset @ slope + bias,
-    }
-    encoder = evidence.encoder
-    return Learnt(
-        weights,
-        {"encoder": asdict(encoder) if isinstance(encoder, Encoder) else encoder},
-        [{"stage": "left-out error as the penalty weakens", "loss": error} for error in fit.errors],
-        head_probabilities(weights, evidence.features, vectors[task.test]),
-    )
+    return slope, bias
 
 
 def head_probabilities(weights: Weights, features: Vectors, rows: np.ndarray) -> np.ndarray:

@@ -60,8 +60,9 @@ def _dataset(path: Path, table: Table, settings: Settings, labelled: bool) -> Da
     splits, groups = merge_spellings(splits)[0], merge_spellings(groups)[0]
     samples = sample_table(ids.tolist(), values.tolist(), splits.tolist(), sources, groups.tolist())
     ignored = {spelling_key(label) for label in settings.ignore_label}
-    samples.loc[values.map(spelling_key).isin(ignored), "skip"] = "label ignored"
-    if absent := ignored - set(values.map(spelling_key)):
+    keys = {label: spelling_key(label) for label in values.unique()}
+    samples.loc[values.map(keys).isin(ignored), "skip"] = "label ignored"
+    if absent := ignored - set(keys.values()):
         notices.append(f"No row has the label {some(sorted(absent))} to ignore.")
     samples.loc[ids == "", "skip"] = "no path"
     return Dataset(path, root, samples, table, labels, columns | {"label": labels.name}, notices)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
+from labelaudit.core.parallel import map_batches
 from labelaudit.features.vectors import Vectors, chunks
 from labelaudit.models.probe.kernel import Kernel
 
@@ -14,6 +15,7 @@ _PENALTIES = np.logspace(3, -4, 15)
 # Rows past these limits are scored like held-out rows, so memory stops growing with N.
 _FITTED_ROWS = 40_000
 _FITTED_PER_GROUP = 500
+_KERNEL_ROWS = 512
 
 
 class Fit(NamedTuple):
@@ -44,24 +46,28 @@ class Head:
         self._features, self._vectors, self._groups = features, vectors, groups
         drawn = np.random.default_rng(seed).permutation(np.flatnonzero(training))
         drawn = drawn[_rank_within(groups[drawn]) < _FITTED_PER_GROUP][:_FITTED_ROWS]
-        self._rows = np.sort(drawn)
+        self.rows = np.sort(drawn)
         self.kernel = Kernel.fit(features[vectors[drawn[: 4 * _LANDMARKS]]], blocks, _LANDMARKS)
-        self._decompose(np.searchsorted(self._rows, drawn[:_LANDMARKS]))
-        self._members = _members_by_size(groups[self._rows])
+        self._decompose(np.searchsorted(self.rows, drawn[:_LANDMARKS]))
+        self._members = _members_by_size(groups[self.rows])
         self._member = sparse.csr_array(
-            (np.ones(len(drawn), np.float32), (groups[self._rows], np.arange(len(drawn)))),
+            (np.ones(len(drawn), np.float32), (groups[self.rows], np.arange(len(drawn)))),
             shape=(groups.max() + 1, len(drawn)),
         )
 
     def _kernel(self, rows: np.ndarray) -> np.ndarray:
         kernel = np.empty((len(rows), len(self.kernel.landmarks)), np.float32)
-        for part in chunks(np.arange(len(rows))):
+
+        def fill(part: Sequence[int]) -> None:
             kernel[part] = self.kernel(self._features[self._vectors[rows[part]]])
+
+        # In threads, since NumPy would take every exponential on one core.
+        list(map_batches(fill, range(len(rows)), _KERNEL_ROWS, None))
         return kernel
 
     def _decompose(self, landmarks: np.ndarray) -> None:
         """Nystroem features, rotated to an orthonormal basis with known eigenvalues."""
-        kernel = self._kernel(self._rows)
+        kernel = self._kernel(self.rows)
         among = kernel[landmarks].astype(np.float64) + 1e-3 * np.eye(len(landmarks))
         root = linalg.cholesky(among, check_finite=False).astype(np.float32)
         self._kernel_mean = kernel.mean(axis=0)
@@ -77,17 +83,20 @@ class Head:
         self._basis = whitened @ rotation
 
     def fit(self, labels: np.ndarray, classes: int) -> Fit:
-        targets = np.eye(classes, dtype=np.float32)[labels[self._rows]]
-        targets -= targets.mean(axis=0)
+        return self.fit_shares(np.eye(classes, dtype=np.float32)[labels[self.rows]])
+
+    def fit_shares(self, shares: np.ndarray) -> Fit:
+        """To each class's share in each of `rows`, which are those that the head learns from."""
+        targets = shares - shares.mean(axis=0)
         projection = self._basis.T @ targets
         shrinkage, residuals, errors = self._best_fit(targets, projection)
         weights = self._from_basis(shrinkage[:, None] * projection)
         left = np.maximum(len(targets) - self._member.sum(axis=1), 1)
 
         def scores(rows: np.ndarray) -> np.ndarray:
-            places = np.searchsorted(self._rows, rows).clip(max=len(targets) - 1)
+            places = np.searchsorted(self.rows, rows).clip(max=len(targets) - 1)
             values = targets[places] - residuals[places]
-            for part in chunks(np.flatnonzero(self._rows[places] != rows)):
+            for part in chunks(np.flatnonzero(self.rows[places] != rows)):
                 kernel = self._kernel(rows[part]) - self._kernel_mean
                 lent = self._from_relatives(rows[part], kernel, shrinkage, residuals)
                 values[part] = kernel @ weights - lent

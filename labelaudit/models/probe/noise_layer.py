@@ -7,6 +7,7 @@ matrix, tilted towards the classes that the image resembles, which is where peop
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -74,7 +75,8 @@ class _Likelihood:
         # Scaled so that a typical image of a class has likeness 1, whatever the class count.
         self._likeness = scores / np.float32(np.sqrt(scores.shape[1] - 1)) if layer.tilted else None
         self._labels, self._rows = labels, np.arange(len(labels))
-        self._one_hot = np.eye(scores.shape[1], dtype=np.float32)[labels]
+        ones = np.ones(len(labels), np.float32)
+        self._by_label = sparse.csr_array((ones, (labels, self._rows)), shape=scores.shape[::-1])
 
     def forward(self, parameters: Parameters) -> float:
         self._matrix = transition_of(parameters)[0].astype(np.float32)
@@ -100,7 +102,7 @@ class _Likelihood:
     def gradient(self, parameters: Parameters) -> Parameters:
         _, rates, shares = transition_of(parameters)
         surprise = self.posterior - self.prior
-        by_log_entry = (self.posterior.T @ self._one_hot).astype(np.float64)
+        by_log_entry = (self._by_label @ self.posterior).T.astype(np.float64)
         by_pattern = self._slope * (surprise.T @ self._scores)
         by_slope = np.vdot(by_pattern, self._patterns)
         if self._fixed is None:
@@ -111,7 +113,8 @@ class _Likelihood:
             weights = self.posterior / self._totals
             by_log_entry -= self._matrix * (weights.T @ self._pull)
             expected = self._pull * (weights @ self._matrix)
-            by_tilt += np.vdot(self._likeness, self._one_hot - expected)
+            expected[self._rows, self._labels] -= 1
+            by_tilt -= np.vdot(self._likeness, expected)
             by_tilt *= _MAX_TILT * expit(parameters.tilt) * expit(-parameters.tilt)
         kept = np.diag(by_log_entry)
         by_flip = by_log_entry - np.diag(kept)

@@ -28,9 +28,11 @@ def transition_of(parameters: Parameters) -> tuple[np.ndarray, np.ndarray, np.nd
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
+    values = logits - logits.max(axis=1, keepdims=True)
     # The floor keeps products out of the denormal range, where arithmetic crawls.
-    values = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -40))
-    return values / values.sum(axis=1, keepdims=True)
+    np.exp(np.maximum(values, -40, out=values), out=values)
+    values /= np.einsum("ij->i", values)[:, None]
+    return values
 
 
 def flat(parameters: Parameters) -> np.ndarray:
