@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -21,13 +22,15 @@ def fill(page, name, rows):
     page.write_text(block.sub(lambda _: table + "\n", page.read_text(), count=1))
 
 
-def run_parts(description, *functions):
+def run_parts(description, *functions, first=lambda data: None):
     """Calls those named on the command line, or all, with the data folder, in a scratch folder."""
     parts = {function.__name__: function for function in functions}
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=lambda text: Path(text).resolve())
-    parser.add_argument("parts", nargs="*", default=parts)
+    parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        first(arguments.data)
         for name in arguments.parts:
+            shutil.rmtree("set", ignore_errors=True)
             parts[name](arguments.data)

@@ -43,6 +43,8 @@ def test_paper_a_loss(scale):
     assert sparse_gce(scale * Z, ONE, q=0.7, weight=1) == near(0.507586 + 2.641945)
     assert paper_a.robust_loss(scale * Z, ONE, epoch=0) == near(3.677920)
     assert paper_a.robust_loss(scale * Z[:, :2], ONE, epoch=50) == near(0.488709)
+    shares = [1 - 0.7 * sparse_gce(scale * Z, ONE * c, q=0.7, weight=0) for c in range(3)]
+    assert [share ** (1 / 0.7) for share in shares] == near([0.358036, 0.534126, 0.107838])
     assert penalty_weight(89) == near(16.66074)
 
 
@@ -89,7 +91,17 @@ def test_flipping():
     drawn = -Z.log_softmax(1)[0, flipping.flipped(stored, 3)].mean()
     assert drawn == pytest.approx(smoothed.item(), abs=0.005)
     flips = binom(18, flipping.FLIP_RATE)
-    assert [flips.pmf(0), flips.sf(8)] == near([0.005638, 0.019348])
+    assert [flips.pmf(0), flips.pmf(9), flips.sf(8)] == near([0.005638, 0.013926, 0.019348])
+    # The paper's aim, no flips as likely as nine, would take a slightly lower rate.
+    assert binom(18, 0.231638).pmf(0) == near(binom(18, 0.231638).pmf(9))
+
+
+@pytest.mark.parametrize("prevalence", [0.01, 0.3])
+def test_flipping_moves_a_share_towards_a_half_and_keeps_its_rank(prevalence):
+    torch.manual_seed(0)
+    stored = (torch.arange(400_000) < prevalence * 400_000).long()
+    share = flipping.flipped(stored, 2).float().mean()
+    assert share == pytest.approx({0.01: 0.255, 0.3: 0.4}[prevalence], abs=0.003)
 
 
 def test_mixup():
@@ -104,8 +116,13 @@ def test_co_teaching():
         for ps in ((0.9, 0.8, 0.3, 0.6, 0.1), (0.8, 0.4, 0.9, 0.2, 0.55))
     ]
     differ = pair[0].argmax(1) != pair[1].argmax(1)
-    losses = co_teaching.exchanged_losses(pair, torch.zeros(5, dtype=torch.long), differ, 0.5)
+    assert differ.nonzero().flatten().tolist() == [1, 2, 3, 4]
+    labels = torch.zeros(5, dtype=torch.long)
+    losses = co_teaching.exchanged_losses(pair, labels, differ, 0.5)
     assert [loss.item() for loss in losses] == near([1.753279, 1.262864])
+    # Its released code takes the softmax twice, and divides twice by the two picks.
+    quirky = co_teaching.exchanged_losses([z.softmax(1) for z in pair], labels, differ, 0.5)
+    assert [loss.item() / 2 for loss in quirky] == near([0.521029, 0.458907])
 
 
 @pytest.mark.parametrize(
@@ -124,6 +141,8 @@ def test_self_adaptive():
     targets, loss = self_adaptive.adapted(torch.eye(2), logits([0.2, 0.8], [0.4, 0.6]))
     assert targets.flatten().tolist() == near([0.92, 0.08, 0.04, 0.96])
     assert loss == near(1.002454)
+    again = self_adaptive.adapted(targets, logits([0.9, 0.1], [0.3, 0.7]))[0]
+    assert again.sum(axis=1).tolist() == near([1, 1])
 
 
 def test_reweighting():
@@ -140,3 +159,10 @@ def test_lnl_sr():
     assert sparse_gce(Z, ONE, q=0.01, weight=0) == near(0.625161)
     assert sparse_gce(Z, ONE, q=0.01, weight=penalty_weight(0)) == near(3.795495)
     assert penalty_weight(10) == near(1.612700)
+
+
+@pytest.mark.parametrize("classes", [2, 3, 50])
+def test_the_sparsity_penalty_is_bounded(classes):
+    for z in torch.randn(20, 1, classes, generator=torch.Generator().manual_seed(0)):
+        penalty = sparse_gce(z, ONE, q=1, weight=1) - sparse_gce(z, ONE, q=1, weight=0)
+        assert 1 <= penalty <= classes**0.9 + 1e-5

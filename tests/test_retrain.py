@@ -68,11 +68,36 @@ def test_without_a_test_split_whole_patients_are_held_out(cli):
     assert "--embeddings" in cli("predict", "labelaudit-model", "table.csv", exits=2).err
 
 
-def test_when_the_audit_cannot_tell_nothing_is_dropped():
-    labels = np.random.default_rng(0).integers(0, 2, 400)
-    result = labelaudit.retrain(*write_embedded(blobs(np.arange(400) % 2), label=labels))
+def test_when_the_audit_cannot_tell_no_class_is_explained_away():
+    labels = (np.random.default_rng(0).random(600) < 0.1).astype(int)
+    arguments = write_embedded(blobs(np.arange(600) % 2), label=labels)
+    result = labelaudit.retrain(*arguments)
     assert not result.audit.conclusive
-    assert result.runs.iloc[0, 1:].tolist() == result.runs.iloc[1, 1:].tolist()
+    assert result.audit.removed == []
+    assert set(labelaudit.predict("labelaudit-model", *arguments).labels["label"]) == {"0", "1"}
+
+
+def test_cleaning_beats_plain_training_on_a_swamped_minority():
+    truth = (np.arange(3000) % 8 == 0).astype(int)
+    test = np.arange(3000) >= 2000
+    labels = np.where(test, truth, plant_noise(truth, 0.3, "symmetric", np.random.default_rng(0)))
+    split = np.where(test, "test", "train")
+    runs = labelaudit.retrain(*write_embedded(blobs(truth, 5), label=labels, split=split)).runs
+    assert runs["accuracy"][0] > max(0.95, runs["accuracy"][1] + 0.05)
+
+
+@pytest.mark.parametrize("sign", ["side", "size"])
+def test_mirror_images_are_pooled_only_where_the_side_is_no_sign(sign):
+    truth, rng = np.arange(60) % 2, np.random.default_rng(0)
+    volumes = rng.integers(0, 60, (60, 16, 16, 16), dtype=np.uint8)
+    for volume, label in zip(volumes, truth, strict=True):
+        size, on_left = (5, label) if sign == "side" else (3 + 4 * label, rng.integers(2))
+        volume[4 : 4 + size, 4 : 4 + size, :: 1 if on_left else -1][..., 1 : 1 + size] = 255
+    np.savez("set.npz", train_images=volumes, train_labels=truth)
+    labelaudit.retrain("set.npz")
+    assert (b'augmented\\": true' in model_bytes()) == (sign == "size")
+    predicted = labelaudit.predict("labelaudit-model", "set.npz").labels["label"]
+    assert (predicted == truth.astype(str)).mean() > 0.98
 
 
 def test_decisions_decide_what_is_learnt_and_scored(split, digits):

@@ -2,21 +2,25 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache, partial
-from typing import TypeVar
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Protocol, TypeVar
 
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Result = TypeVar("Result", covariant=True)
 
 # Each worker may hold a whole decoded volume.
 DEFAULT_WORKERS = 16
 
 
 _libraries = cache(ThreadpoolController)  # Finding them takes longer than a small batch.
+
+
+class Promise(Protocol[Result]):
+    def result(self) -> Result: ...
 
 
 def map_batches(
@@ -26,19 +30,21 @@ def map_batches(
     pool = ThreadPoolExecutor(workers)
     try:
         with _libraries().limit(limits=1, user_api="blas"):  # The workers already fill the cores.
-            yield from map_in_order(partial(pool.submit, work), items, size, lambda: workers)
+            yield from map_in_order(
+                lambda part: pool.submit(work, part), items, size, lambda: workers
+            )
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def map_in_order(
-    submit: Callable[[Sequence[Item]], Future[Result]],
+    submit: Callable[[Sequence[Item]], Promise[Result]],
     items: Sequence[Item],
     size: int,
     workers: Callable[[], int],
 ) -> Iterator[Result]:
     """Few batches wait at a time, so memory is bounded and Ctrl-C is prompt."""
-    pending: deque[Future[Result]] = deque()
+    pending: deque[Promise[Result]] = deque()
     for start in range(0, len(items), size):
         pending.append(submit(items[start : start + size]))
         if len(pending) > 2 * workers():

@@ -25,8 +25,9 @@ class Backbone:
 class Encoder:
     """With no backbone, the features are the thumbnails' pixels."""
 
-    backbones: Sequence[Backbone]
+    backbones: tuple[Backbone, ...]
     volumes: bool
+    augmented: bool = False  # Features are then the mean over mirrored and cropped copies.
 
     def blocks(self, widths: Sequence[int]) -> list[tuple[int, float]]:
         """The runs of feature columns, and the say that each has, from each backbone's width."""
@@ -51,10 +52,12 @@ def choose_encoder(sample: Sketches, requested: str | None) -> Encoder:
     volumes = bool(sample.is_volume.mean() > 0.5)
     detailed = bool(np.median(sample.side) > 80)
     if requested and requested != RESNET:
-        return Encoder([Backbone(requested, 224 if np.median(sample.side) > 160 else 112)], volumes)
+        return Encoder(
+            (Backbone(requested, 224 if np.median(sample.side) > 160 else 112),), volumes
+        )
     if requested or volumes or (_is_grey(sample) and _is_framed_alike(sample)):
-        return Encoder([Backbone(RESNET, 128 if detailed else 64)], volumes)
-    return Encoder([Backbone(DINO, 112), Backbone(RESNET, 64)], volumes)
+        return Encoder((Backbone(RESNET, 128 if detailed else 64),), volumes)
+    return Encoder((Backbone(DINO, 112), Backbone(RESNET, 64)), volumes)
 
 
 def _is_grey(sample: Sketches) -> bool:

@@ -10,9 +10,9 @@ import numpy as np
 
 from labelaudit.core.errors import UnreadableError
 from labelaudit.core.progress import Progress
-from labelaudit.data.pixels import Source, read_image
+from labelaudit.data.pixels import Image, Source, read_image
 from labelaudit.features.cache import make_cache
-from labelaudit.features.encoders import Backbone
+from labelaudit.features.encoders import Encoder
 from labelaudit.features.runners import (
     FEATURES_VERSION,
     Runner,
@@ -21,7 +21,7 @@ from labelaudit.features.runners import (
     prepare_runner,
 )
 from labelaudit.features.sketch import sketch
-from labelaudit.features.views import pool, views
+from labelaudit.features.views import augmentations, pool, views
 from labelaudit.features.weights import fingerprint
 
 # An image's sketch and then each backbone's features, or the reason why it cannot be read.
@@ -32,17 +32,17 @@ _loading = threading.Lock()
 
 @dataclass(frozen=True)
 class Encoding:
-    backbones: tuple[Backbone, ...]
-    volumes: bool
+    encoder: Encoder
     device: str
     cache: Path
     # What each of an image's values is cached under.
     names: tuple[str, ...] = field(init=False)
 
     def __post_init__(self) -> None:
+        kind = (self.encoder.volumes, *["augmented"] * self.encoder.augmented)
         keys = [
-            (fingerprint(b.name, self.cache), b.side, precision(b, self.device), self.volumes)
-            for b in self.backbones
+            (fingerprint(b.name, self.cache), b.side, precision(b, self.device), *kind)
+            for b in self.encoder.backbones
         ]
         names = tuple(f"{key} {FEATURES_VERSION}" for key in ("sketch", *keys))
         object.__setattr__(self, "names", names)
@@ -50,11 +50,11 @@ class Encoding:
     @property
     def batch(self) -> int:
         """A GPU needs large batches, whereas a CPU's small ones lose little when interrupted."""
-        return (4 if self.volumes else 32) * (1 if self.device == "cpu" else 4)
+        return (4 if self.encoder.volumes else 32) * (1 if self.device == "cpu" else 4)
 
     def prepare(self, progress: Progress) -> None:
         """Fills the cache with what workers would otherwise each fetch or build."""
-        for backbone in self.backbones:
+        for backbone in self.encoder.backbones:
             prepare_runner(backbone, self.device, self.cache, progress)
 
     def __call__(self, sources: Sequence[Source]) -> list[Encoded]:
@@ -68,20 +68,27 @@ class Encoding:
                 continue
             # Shrunk at once, so that a batch never holds full-sized images.
             results.append([sketch(image).tobytes()])
-            pictures.append([views(image, b.side, volumes=self.volumes) for b in self.backbones])
+            pictures.append([self._pictures(image, b.side) for b in self.encoder.backbones])
         with _loading:
-            runners = _runners(self) if self.backbones else []
+            runners = _runners(self) if self.encoder.backbones else []
         readable = [result for result in results if isinstance(result, list)]
         for run, stacks in zip(runners, zip(*pictures, strict=True), strict=False):
-            ends = np.cumsum([len(stack) for stack in stacks])
-            features = np.split(run(np.concatenate(stacks)), ends[:-1])
-            for result, own in zip(readable, features, strict=True):
-                result.append(pool(own, volumes=self.volumes).astype(np.float16).tobytes())
+            flat = [stack.reshape(-1, *stack.shape[2:]) for stack in stacks]
+            features = np.split(run(np.concatenate(flat)), np.cumsum([*map(len, flat)])[:-1])
+            for result, stack, own in zip(readable, stacks, features, strict=True):
+                pooled = pool(own.reshape(*stack.shape[:2], -1), volumes=self.encoder.volumes)
+                result.append(pooled.astype(np.float16).tobytes())
         return results
+
+    def _pictures(self, image: Image, side: int) -> np.ndarray:
+        """Copies x views x side x side x 3."""
+        volumes = self.encoder.volumes
+        copies = augmentations(image, volumes=volumes) if self.encoder.augmented else [image]
+        return np.stack([views(copy, side, volumes=volumes) for copy in copies])
 
 
 @lru_cache(maxsize=1)
 def _runners(encoding: Encoding) -> list[Runner]:
     """Kept by the process, since a cluster's worker gets a new copy of `encoding` each batch."""
     make_cache(encoding.cache)
-    return [load_runner(b, encoding.device, encoding.cache) for b in encoding.backbones]
+    return [load_runner(b, encoding.device, encoding.cache) for b in encoding.encoder.backbones]

@@ -64,7 +64,7 @@ def gather_evidence(dataset: Dataset, settings: Settings, progress: Progress) ->
 def _from_images(roster: Roster, images: Extracted) -> Evidence:
     roster.skip_unknown_classes()
     samples = roster.usable()
-    samples["vector"] = samples["hash"].map(images.rows_by_hash)
+    samples["vector"] = images.rows
     copies = near_copies(images.sketches, np.unique(samples["vector"]))
     clusters = connect(len(images.sketches), copies)[samples["vector"]]
     return Evidence(

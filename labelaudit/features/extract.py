@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from labelaudit.core.errors import InputError
 from labelaudit.core.progress import Progress
@@ -28,7 +29,8 @@ class Extracted:
 
     encoder: Encoder
     device: str
-    rows_by_hash: dict[str, int]
+    rows: pd.Series  # Each sample's.
+    reasons: pd.Series  # Why a sample cannot be read, or blank.
     features: Vectors
     blocks: list[tuple[int, float]]
     sketches: Sketches
@@ -45,7 +47,22 @@ def extract(
     with hire_workers(settings, progress) as workers:
         roster.identify(roster.samples["source"])
         roster.apply_decisions()
-        return _Extractor(settings, workers, progress).extract(roster, encoder)
+        # Training rows first, since the first images decide the encoder.
+        rows = roster.usable().sort_values("training", ascending=False, kind="stable")
+        images = _Extractor(settings, workers, progress).extract(rows, encoder)
+    roster.skip_unreadable(images.reasons)
+    return images
+
+
+def extract_again(
+    samples: pd.DataFrame, encoder: Encoder, settings: Settings, progress: Progress
+) -> Extracted:
+    """Of samples that have been read before."""
+    with hire_workers(settings, progress) as workers:
+        images = _Extractor(settings, workers, progress).extract(samples, encoder)
+    if changed := (images.reasons != "").sum():
+        raise InputError(f"{changed:,} images became unreadable during the run. Run it again.")
+    return images
 
 
 class _Extractor:
@@ -53,14 +70,14 @@ class _Extractor:
         self._settings, self._workers, self._progress = settings, workers, progress
         self._cache = settings.cache_folder.absolute()
 
-    def extract(self, roster: Roster, encoder: Encoder | None) -> Extracted:
-        # Training rows first, since the first images decide the encoder.
-        rows = roster.usable().sort_values("training", ascending=False, kind="stable")
-        sources = dict(zip(rows["hash"].tolist(), rows["source"], strict=True))
-        jobs = [(bytes.fromhex(content), source) for content, source in sources.items()]
+    def extract(self, samples: pd.DataFrame, encoder: Encoder | None) -> Extracted:
+        rows = pd.Series(pd.factorize(samples["hash"])[0], samples.index)
+        distinct = samples[~rows.duplicated()]
+        jobs = [*zip(map(bytes.fromhex, distinct["hash"]), distinct["source"], strict=True)]
         encoder = encoder or self._choose(jobs)
         sketches, reasons = blank_sketches(len(jobs)), np.full(len(jobs), "", object)
-        copy, widths = None, []
+        copy: VectorFile | None = None
+        widths: list[int] = []
         for row, values in self._values(jobs, encoder, "Encoding images"):
             if isinstance(values, str):
                 reasons[row] = values
@@ -71,11 +88,15 @@ class _Extractor:
                 # The run's own copy, so that clearing or repairing the cache cannot harm it.
                 copy = copy or VectorFile.temporary(self._cache, _HALF, (len(jobs), sum(widths)))
                 self._write(copy, row, b"".join(values[1:]))
-        rows_by_hash = {content: row for row, content in enumerate(sources)}
-        roster.skip_unreadable(rows["hash"].map(lambda content: reasons[rows_by_hash[content]]))
-        features = copy or sketches.grey.reshape(len(jobs), SIDE**2)
-        blocks = encoder.blocks(widths) or [(SIDE**2, 1.0)]
-        return Extracted(encoder, self._workers.device, rows_by_hash, features, blocks, sketches)
+        return Extracted(
+            encoder,
+            self._workers.device,
+            rows,
+            pd.Series(reasons[rows], rows.index),
+            copy or sketches.grey.reshape(len(jobs), SIDE**2),
+            encoder.blocks(widths) or [(SIDE**2, 1.0)],
+            sketches,
+        )
 
     def _write(self, copy: VectorFile, row: int, vector: bytes) -> None:
         try:
@@ -86,7 +107,7 @@ class _Extractor:
             ) from None
 
     def _choose(self, jobs: Sequence[Job]) -> Encoder:
-        pixels, found = Encoder([], volumes=False), []
+        pixels, found = Encoder((), volumes=False), []
         if self._settings.model == "network":
             return pixels
         for start in range(0, len(jobs), _SAMPLED_IMAGES):
@@ -94,16 +115,14 @@ class _Extractor:
             found += [values[0] for _, values in sample if not isinstance(values, str)]
             if len(found) >= _SAMPLED_IMAGES / 2:
                 break
-        requested = self._settings.encoder and str(self._settings.encoder)
+        requested = str(self._settings.encoder) if self._settings.encoder else None
         return choose_encoder(as_sketches(b"".join(found)), requested) if found else pixels
 
     def _values(
         self, jobs: Sequence[Job], encoder: Encoder, description: str
     ) -> Iterator[tuple[int, Encoded]]:
         """Each job's place and values: first those in the cache, then the rest as they finish."""
-        encoding = Encoding(
-            (*encoder.backbones,), encoder.volumes, self._workers.device, self._cache
-        )
+        encoding = Encoding(encoder, self._workers.device, self._cache)
         stores, missing = [Store(self._cache, name) for name in encoding.names], []
         for start in range(0, len(jobs), _LOOKUPS):
             digests = [digest for digest, _ in jobs[start : start + _LOOKUPS]]

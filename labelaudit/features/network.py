@@ -30,12 +30,12 @@ class FeatureNetwork(torch.nn.Module):
         super().__init__()
         self.model = create_timm_model(backbone.name, backbone.side, cache)
         config = self.model.pretrained_cfg
-        self.register_buffer("mean", 255 * torch.tensor(config["mean"]))
-        self.register_buffer("spread", 255 * torch.tensor(config["std"]))
+        self.register_buffer("mean", 255 * torch.tensor(config["mean"])[:, None, None])
+        self.register_buffer("spread", 255 * torch.tensor(config["std"])[:, None, None])
         self.eval().requires_grad_(False)
 
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:
-        x = ((pictures.float() - self.mean) / self.spread).permute(0, 3, 1, 2)
+        x = (pictures.permute(0, 3, 1, 2).float() - self.mean) / self.spread
         model: Any = self.model
         if isinstance(model, ResNet):
             # The early stages' quadrants tell more about a scan than the last stage does.

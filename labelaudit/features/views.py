@@ -37,6 +37,17 @@ def slabs(image: Image, axis: int, count: int, side: int) -> np.ndarray:
     return np.stack([square(plane, side, extent) for plane in planes])
 
 
+def augmentations(image: Image, *, volumes: bool) -> list[Image]:
+    """Among volumes, these show every view with every flip."""
+    pixels = image.pixels
+    if volumes:
+        others = [np.flip(pixels, axes) for axes in ((0, 1), (0, 2), (1, 2))]
+    else:
+        top, left = (length // 10 for length in pixels.shape[1:3])
+        others = [np.flip(pixels, 2), pixels[:, top : -top or None, left : -left or None]]
+    return [image, *(Image(other, image.extent) for other in others)]
+
+
 def views(image: Image, side: int, *, volumes: bool) -> np.ndarray:
     """Among volumes: for each axis, the mean projection and then the slabs."""
     if not volumes:
@@ -45,8 +56,9 @@ def views(image: Image, side: int, *, volumes: bool) -> np.ndarray:
 
 
 def pool(features: np.ndarray, *, volumes: bool) -> np.ndarray:
-    """One vector from the features of `views`."""
+    """One vector from the features of `views`, given as copies x views x features."""
     if not volumes:
-        return features.mean(axis=0)
+        return features.mean(axis=(0, 1))
+    projections = features[:, :: SLABS + 1].reshape(len(features), -1)
     # The maximum keeps what only one slab shows.
-    return np.concatenate([*features[:: SLABS + 1], features.mean(axis=0), features.max(axis=0)])
+    return np.hstack([projections, features.mean(axis=1), features.max(axis=1)]).mean(axis=0)

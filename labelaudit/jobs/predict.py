@@ -15,7 +15,8 @@ from labelaudit.features.encoders import Backbone, Encoder
 from labelaudit.features.extract import extract
 from labelaudit.features.runners import choose_device
 from labelaudit.features.supplied import identify_vectors
-from labelaudit.models.learners import head_probabilities, network_probabilities
+from labelaudit.models.learners.heads import head_probabilities
+from labelaudit.models.learners.networks import network_probabilities
 from labelaudit.outputs.destination import Destination
 from labelaudit.outputs.model_file import ModelFile, read_model
 from labelaudit.outputs.tables import spreadsheet_csv
@@ -70,19 +71,18 @@ def _probabilities(
         if vectors.shape[1] != len(model.weights["mean"]):
             raise InputError(f"The model takes vectors of {len(model.weights['mean'])} numbers.")
         return head_probabilities(model.weights, vectors, roster.usable().index.to_numpy())
-    backbones = [Backbone(**backbone) for backbone in described["backbones"]] if described else []
-    encoder = Encoder(backbones, (described or model.preprocessing)["volumes"])
+    fields = described or {"backbones": (), "volumes": model.preprocessing["volumes"]}
+    backbones = tuple(Backbone(**backbone) for backbone in fields["backbones"])
+    encoder = Encoder(**fields | {"backbones": backbones})
     wanted = {"encoder": backbones[0].name} if backbones else {"model": "network"}
     images = extract(roster, replace(settings, **wanted), progress, encoder)  # type: ignore[arg-type]
-    is_volume = roster.usable()["hash"].map(
-        lambda h: images.sketches.is_volume[images.rows_by_hash[h]]
-    )
+    is_volume = pd.Series(images.sketches.is_volume[images.rows], images.rows.index)
     mismatch = f"the model takes {'volumes' if encoder.volumes else '2D images'}"
     roster.skip_unreadable(is_volume.map({encoder.volumes: "", not encoder.volumes: mismatch}))
     rows = roster.usable()
     if backbones:
         return head_probabilities(
-            model.weights, images.features, rows["hash"].map(images.rows_by_hash).to_numpy()
+            model.weights, images.features, images.rows[rows.index].to_numpy()
         )
     plan = Plan(**model.preprocessing)
     pictures = load_pictures(

@@ -16,7 +16,9 @@ from labelaudit.core.settings import DEFAULTS, METHODS, PathLike, Settings
 from labelaudit.data import load_dataset
 from labelaudit.data.splits import is_test, is_validation
 from labelaudit.features import Evidence
-from labelaudit.models.learners import Task, learn_heads, learn_networks
+from labelaudit.models.learners import Task
+from labelaudit.models.learners.heads import learn_heads
+from labelaudit.models.learners.networks import learn_networks
 from labelaudit.outputs import metrics, model_file
 from labelaudit.outputs.destination import Destination
 from labelaudit.training.noise import Noise
@@ -69,7 +71,7 @@ def retrain(
     classes = sorted(audit.samples["label"].unique())
     task = _task(audit, classes, validate=bool(_EARLY_STOPPING & {*methods}))
     if plan is None:
-        results = learn_heads(task, methods, settings.seed)
+        results = learn_heads(task, methods, settings, progress)
     else:
         results = learn_networks(task, methods, plan, settings, progress)
     runs = [

@@ -1,0 +1,78 @@
+"""labelaudit beside the usual recipe, and beside cleanlab on embeddings."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from accuracy import estimator_without
+from documents import fill
+from inputs import blends, f1, noisy, training_split, write_gaussians, write_photograph, write_set
+from timing import HERE, PAGE, call, command, first_scan, measure, scan
+
+import labelaudit
+
+
+def _compared(name, peer, wrong, runs):
+    """`runs` are functions that each write labelaudit-out/ and return its cost."""
+    theirs = measure(sys.executable, HERE / "usual_recipe.py", *peer, "usual.csv")
+
+    def row(run, cost, suspects="labelaudit-out/suspects.csv"):
+        score = f1(pd.read_csv(suspects)["id"], wrong)
+        speed = f"{theirs.seconds / cost.seconds:.1f}x"
+        return {"Data": name, "Run": run, **cost.cells, "Speed": speed, "F1": f"{score:.3f}"}
+
+    return [row("Peer", theirs, "usual.csv"), *(row(run, work()) for run, work in runs.items())]
+
+
+def recipe(data):
+    def against_the_recipe(name, source, images, truth, labels, more=(), **how):
+        ids = write_set("set", images, labels, **how)
+        Path("unseen.json").write_text(estimator_without(source).to_json())
+        runs = {"`scan`": lambda: first_scan("set", "--estimator", "unseen.json"), **dict(more)}
+        rows = _compared(name, ["set"], ids[labels != truth], runs)
+        shutil.rmtree("set")
+        return rows
+
+    def from_python():
+        command("cache", "clear")
+        return call("scan('set', Settings(estimator='unseen.json'))")
+
+    def first_use():
+        for graph in Path("cache/weights").glob("resnet*.64.*.onnx"):
+            graph.unlink()
+        return first_scan("set", "--estimator", "unseen.json")
+
+    more = {
+        "`scan`, first use ever": first_use,
+        "`labelaudit.scan()`": from_python,
+        "`scan` again": lambda: scan("set", "--estimator", "unseen.json"),
+    }
+    images, truth = training_split(data, "pneumoniamnist")
+    rows = against_the_recipe("X-rays", "pneumoniamnist", images, truth, noisy(truth, 0.2), more)
+    images, truth = training_split(data, "cifar10n")
+    labels = training_split(data, "cifar10n", "noisy_random1")[1]
+    rows += against_the_recipe("CIFAR-10N", "cifar10n", images, truth, labels)
+    few = (images[:3000], truth[:3000], labels[:3000])
+    rows += against_the_recipe(
+        "Large JPEG", "cifar10n", *few, suffix=".jpg", write=write_photograph
+    )
+    fill(PAGE, "recipe", rows)
+
+
+def embeddings(data):
+    def against_cleanlab(name, truth):
+        labels = noisy(truth, 0.2)
+        pd.DataFrame({"label": labels}).to_csv("set.csv", index_label="id")
+        runs = {"`scan`": lambda: scan("set.csv", "--embeddings", "set.npy")}
+        return _compared(name, ["set.csv", "set.npy"], np.flatnonzero(labels != truth), runs)
+
+    images, truth = blends(data, 50_000)
+    np.savez("set.npz", train_images=images, train_labels=truth)
+    evidence = labelaudit.estimate_rate("set.npz").evidence
+    features = evidence.features[evidence.samples["vector"].sort_index().to_numpy()]
+    np.save("set.npy", features[:, -512:].astype(np.float32))
+    rows = against_cleanlab("ResNet features, 10 classes", truth)
+    rows += against_cleanlab("Gaussians, 10 classes", write_gaussians("set", 50_000, 10))
+    fill(PAGE, "embeddings", rows)

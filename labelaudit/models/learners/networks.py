@@ -1,0 +1,65 @@
+"""Networks trained on the pixels. PyTorch is imported late, since that takes seconds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from labelaudit.core.progress import Progress
+from labelaudit.core.settings import Settings
+from labelaudit.features.runners import choose_device
+from labelaudit.models.learners import Learnt, Task, Weights
+from labelaudit.training.plan import Plan
+
+
+def learn_networks(
+    task: Task, methods: Sequence[str], plan: Plan, settings: Settings, progress: Progress
+) -> list[Learnt]:
+    from labelaudit.training.loop import Trainer
+    from labelaudit.training.methods import method_named
+    from labelaudit.training.pictures import load_pictures
+
+    samples, device = task.evidence.samples, choose_device(settings.device)
+    assert task.evidence.sketches is not None
+    plan = plan.fitted_to(task.evidence.sketches[samples["vector"].iloc[task.training]])
+    pictures = load_pictures(
+        samples["source"].tolist(), plan.side, plan.volumes, settings.workers, progress
+    )
+    results = []
+    trainers: list[Trainer] = []
+    for method in methods:
+        trainer = Trainer(
+            pictures,
+            task.labels,
+            task.classes,
+            plan,
+            device,
+            settings.seed,
+            settings.cache_folder,
+            progress,
+            task.validation,
+        )
+        if settings.recipe and not trainers:
+            trainer.announce(task.training, plan.epochs * len(methods))
+        network = method_named(method)(trainer, task.training, task.noise)
+        weights = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
+        shape = {name: getattr(plan, name) for name in ("architecture", "side", "volumes")}
+        probabilities = trainer.logits(network, task.test).softmax(1).numpy()
+        results.append(Learnt(weights, shape, trainer.curve, probabilities))
+        trainers.append(trainer)
+    for trainer in trainers:
+        trainer.finish()
+    return results
+
+
+def network_probabilities(
+    weights: Weights, plan: Plan, classes: int, pictures: np.ndarray, device: str
+) -> np.ndarray:
+    import torch
+
+    from labelaudit.training.architectures import build_network
+    from labelaudit.training.loop import infer
+
+    network = build_network(plan, classes)
+    network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    rows = np.arange(len(pictures))
+    return infer(network.to(device), pictures, rows, device, plan.batch).softmax(1).numpy()
