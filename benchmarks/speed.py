@@ -31,6 +31,7 @@ if __name__ == "__main__":
         __doc__,
         speed_peers.recipe,
         speed_peers.embeddings,
+        speed_peers.encoders,
         speed_commands.commands,
         speed_commands.start,
         speed_commands.changes,

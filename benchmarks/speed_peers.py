@@ -1,7 +1,9 @@
-"""labelaudit beside the usual recipe, and beside cleanlab on embeddings."""
+"""labelaudit beside the usual recipe, cleanlab on embeddings, and the bare encoders."""
 
+import contextlib
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +11,11 @@ import pandas as pd
 from accuracy import estimator_without
 from documents import fill
 from inputs import blends, f1, noisy, training_split, write_gaussians, write_photograph, write_set
-from timing import HERE, PAGE, call, command, first_scan, measure, scan
+from timing import HERE, PAGE, best_of, call, command, first_scan, measure, scan
 
 import labelaudit
+from labelaudit.core.parallel import map_batches
+from labelaudit.features.runners import load_runner
 
 
 def _compared(name, peer, wrong, runs):
@@ -76,3 +80,37 @@ def embeddings(data):
     rows = against_cleanlab("ResNet features, 10 classes", truth)
     rows += against_cleanlab("Gaussians, 10 classes", write_gaussians("set", 50_000, 10))
     fill(PAGE, "embeddings", rows)
+
+
+class _Stopwatch(labelaudit.Progress):
+    @contextlib.contextmanager
+    def task(self, description, total):
+        start = time.perf_counter()
+        yield lambda count: None
+        if description == "Encoding images":
+            self.rate = total / (time.perf_counter() - start)
+
+
+def encoders(data):
+    rows = []
+    for name, count in (("fashion", 10_000), ("cifar10n", 1_000)):
+        images, truth = training_split(data, name)
+        write_set(name, images, truth[:count])
+        command("cache", "clear")
+        evidence = labelaudit.estimate_rate(name, progress=(watch := _Stopwatch())).evidence
+        bare = 1 / sum(_seconds_an_image(b, evidence.device) for b in evidence.encoder.backbones)
+        rates = {"Bare encoder": f"{bare:,.0f}", "`scan`": f"{watch.rate:,.0f}"}
+        rows.append(
+            {"Encoder": evidence.encoder, "Device": evidence.device, **rates}
+            | {"Share": f"{watch.rate / bare:.0%}"}
+        )
+    fill(PAGE, "encoders", rows)
+
+
+def _seconds_an_image(backbone, device):
+    run = load_runner(backbone, device, labelaudit.Settings().cache_folder)
+    pictures = np.zeros(
+        (256 if device == "cpu" else 8192, backbone.side, backbone.side, 3), np.uint8
+    )
+    batch = 32 if device == "cpu" else 512
+    return best_of(2, lambda: list(map_batches(run, pictures, batch, None))) / len(pictures)

@@ -1,8 +1,10 @@
 """Li and Tarroni's model: a network trained on the user's images from random weights."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from torch.optim import Adam
 
 from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
@@ -16,10 +18,12 @@ from labelaudit.training.methods.paper_a import robust_stage
 from labelaudit.training.noise import forget_rate_for, forgotten
 from labelaudit.training.pictures import load_pictures
 from labelaudit.training.plan import RECIPES, Plan
+from labelaudit.training.robust_loss import softmax_gce
 from labelaudit.training.scoring import suspicion
+from labelaudit.training.stage import Stage, cosine
 
 # Its estimator holds for this plan alone.
-_AFFORDABLE = Plan(epochs=50, batch=32, shifts=False, largest_side=32)
+_AFFORDABLE = Plan(epochs=50, batch=32, adam_rate=3e-3, largest_side=32)
 
 
 class Network:
@@ -80,8 +84,22 @@ class Network:
         )
 
 
+def _brief_stage(plan: Plan) -> Stage:
+    """The published loss leaves the logits' scale free, which a brief phase 2 cannot mend."""
+    epochs = plan.scaled(90)
+    return Stage(
+        "pre-training",
+        epochs,
+        partial(Adam, fused=True),
+        cosine(plan.adam_rate, epochs),
+        softmax_gce,
+    )
+
+
 def _score(trainer: Trainer, rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Phase 2's scores, and phase 1's logits."""
-    network = trainer.run(robust_stage(trainer, "pre-training"), trainer.new_network(), rows)
+    brief = trainer.plan.architecture == _AFFORDABLE.architecture
+    stage = _brief_stage(trainer.plan) if brief else robust_stage(trainer, "pre-training")
+    network = trainer.run(stage, trainer.new_network(), rows)
     logits = trainer.logits(network, np.arange(len(trainer.labels))).numpy()
     return suspicion(trainer, network, rows, others), logits

@@ -34,10 +34,21 @@ def _pooled_linear(dims: int, grid: int, width: int, classes: int) -> list[nn.Mo
 def _compact(dims: int, classes: int) -> nn.Module:
     """Four narrow convolutions, three of them strided, for a CPU."""
     widths = (3, 16, 32, 32, 64) if dims == 2 else (1, 8, 16, 16, 32)
-    layers: list[nn.Module] = []
+    layers: list[nn.Module] = [_Levelled()]
     for inputs, outputs, stride in zip(widths, widths[1:], (2, 2, 1, 2), strict=False):
         layers += [_conv(dims, inputs, outputs, stride=stride), nn.ReLU(inplace=True)]
-    return nn.Sequential(*layers, *_pooled_linear(dims, 2, widths[-1], classes))
+    *pooling, linear = _pooled_linear(dims, 2, widths[-1], classes)
+    return nn.Sequential(*layers, *pooling, nn.Dropout(0.3), linear)
+
+
+class _Levelled(nn.Module):
+    """Evens out brightness and contrast, but not wholly, since they can carry the label."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        axes = tuple(range(1, x.ndim))
+        mean = x.mean(axes, keepdim=True)
+        spread = (x - mean).square().mean(axes, keepdim=True).sqrt()
+        return (x - 0.9 * mean) / (spread + 0.02)
 
 
 def _resnet18(dims: int, classes: int) -> nn.Module:

@@ -46,7 +46,7 @@ class Trainer:
         self._checkpoints: list[Path] = []
 
     def new_network(self, number: int = 0) -> nn.Module:
-        with _seeded(self.seed, number):
+        with self._seeded(number):
             network = build_network(self.plan, self.classes, self.cache)
         layout = torch.channels_last_3d if self.plan.volumes else torch.channels_last
         return network.to(self.device, memory_format=layout)  # type: ignore[call-overload]
@@ -70,7 +70,7 @@ class Trainer:
             while len(curve) < stage.epochs and _epochs_since_best(curve) < (
                 stage.patience or np.inf
             ):
-                with _seeded(self.seed, len(self._checkpoints), len(curve)):
+                with self._seeded(len(self._checkpoints), len(curve)):
                     loss = self._epoch(stage, network, optimiser, rows, len(curve))
                 stage.after_epoch(network)
                 curve.append({"stage": stage.name, "loss": loss} | self._validate(network))
@@ -107,6 +107,13 @@ class Trainer:
         self.progress.note(
             f"Expect about {minutes:,.0f} minutes for {epochs} epochs on {self.device}."
         )
+
+    @contextmanager
+    def _seeded(self, *position: int) -> Iterator[None]:
+        """By position, so that a resumed run draws what an unbroken one would."""
+        with torch.random.fork_rng([self.device] if self.device.startswith("cuda") else []):
+            torch.manual_seed(np.random.SeedSequence([self.seed, *position]).generate_state(1)[0])
+            yield
 
     def _epoch(
         self,
@@ -172,16 +179,6 @@ def _shifted(images: Tensor) -> Tensor:
 def _autocast(device: str) -> torch.autocast:
     pays = device.startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.autocast("cuda" if pays else "cpu", torch.bfloat16, enabled=pays)
-
-
-@contextmanager
-def _seeded(*entropy: int) -> Iterator[None]:
-    """Seeded by position, so that a resumed run draws what an unbroken one would."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(
-            int(np.random.SeedSequence(entropy).generate_state(1)[0])
-        )
-        yield
 
 
 def _epochs_since_best(curve: list[dict[str, Any]]) -> int:

@@ -18,6 +18,7 @@ class Plan:
     batch: int = 64
     scoring_batch: int = 32
     sgd_rate: float = 0.02
+    scoring_rate: float = 0.002
     adam_rate: float = 1e-3
     shifts: bool = True
     side: int = 0  # 0: from the images.
@@ -38,7 +39,13 @@ class Plan:
 RECIPES = {
     None: Plan(),
     "paper-a": Plan(
-        "resnet18", epochs=200, batch=128, scoring_batch=16, sgd_rate=0.01, shifts=False
+        "resnet18",
+        epochs=200,
+        batch=128,
+        scoring_batch=16,
+        sgd_rate=0.01,
+        scoring_rate=0.01,
+        shifts=False,
     ),
     "paper-b": Plan("densenet121.tv_in1k", 200, batch=16, adam_rate=1e-4, shifts=False, side=256),
 }

@@ -1,11 +1,17 @@
 """Generalised cross-entropy on a tempered softmax, with an Lp penalty that keeps it sharp."""
 
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
+
+from labelaudit.training.stage import Batch
 
 
 def gce(shares: Tensor, labels: Tensor, q: float = 0.7) -> Tensor:
     return ((1 - shares.gather(1, labels[:, None]).clamp(min=1e-7) ** q) / q).mean()
+
+
+def softmax_gce(network: nn.Module, batch: Batch) -> Tensor:
+    return gce(network(batch.images).float().softmax(1), batch.labels)
 
 
 def sparse_gce(

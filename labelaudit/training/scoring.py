@@ -9,9 +9,9 @@ from labelaudit.training.loop import Trainer
 from labelaudit.training.stage import Batch, Stage, sgd
 
 
-def sawtooth(epoch: int, period: int = 10) -> float:
+def sawtooth(epoch: int, period: int = 10, peak: float = 0.01) -> float:
     progress = (epoch % period + 1) / period
-    return 0.01 * (1 - progress) + 0.001 * progress
+    return peak * (1 - 0.9 * progress)
 
 
 def centred(summed_losses: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -43,7 +43,7 @@ def suspicion(
         "scoring",
         epochs,
         sgd(5e-4),
-        lambda epoch: sawtooth(epoch, min(10, epochs)),
+        lambda epoch: sawtooth(epoch, min(10, epochs), trainer.plan.scoring_rate),
         loss,
         batch=trainer.plan.scoring_batch,
         after_epoch=score_others,

@@ -1,0 +1,39 @@
+"""What a GPU runs, against the CPU's int8 path."""
+
+from unittest import mock
+
+import pytest
+import torch
+from samples import f1, read_csv
+
+import labelaudit
+from labelaudit import Settings
+from labelaudit.features import encoding, runners
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+
+
+def test_pytorch_finds_the_suspects_that_int8_does(scanned, digits):
+    with (
+        mock.patch.object(encoding, "precision", return_value="float32"),
+        mock.patch.object(runners, "precision", return_value="float32"),
+    ):
+        suspects = labelaudit.estimate_rate(digits.folder).suspects
+    int8 = read_csv(scanned.folder / "suspects.csv")
+    assert suspects["loss"].iloc[0] != pytest.approx(float(int8["loss"][0]), rel=1e-5)
+    assert f1(suspects["id"], int8["id"]) > 0.97
+
+
+@needs_cuda
+def test_cuda_finds_the_suspects_that_the_cpu_does(digits):
+    found = (labelaudit.estimate_rate(digits.folder, Settings(device=d)) for d in ("cuda", "cpu"))
+    assert f1(*(result.suspects["id"] for result in found)) > 0.97
+
+
+@needs_cuda
+@pytest.mark.parametrize("options", [{}, {"methods": ["paper-a"], "epochs": 20}])
+def test_a_model_trained_on_cuda_predicts_on_the_cpu(digits, options):
+    labelaudit.retrain(digits.folder, Settings(device="cuda"), **options)
+    labels = labelaudit.predict("labelaudit-model", digits.folder, Settings(device="cpu")).labels
+    truth = digits.table.set_index("path")["truth"][labels["id"]]
+    assert (labels["label"].to_numpy() == truth).mean() > 0.9
