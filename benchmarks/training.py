@@ -1,6 +1,6 @@
 """Measures retraining and the network model, and rewrites the tables of docs/training.md.
 
-python benchmarks/training.py DATA_FOLDER [default] [estimator] [methods] [flipping]
+python benchmarks/training.py DATA_FOLDER [default] [choice] [estimator] [methods] [flipping]
 """
 
 from pathlib import Path
@@ -73,6 +73,19 @@ def default(data):
     fill(PAGE, "default", rows)
 
 
+def choice(data):
+    rows = []
+    for name in ("breastmnist", "nih_cxr", "blood_cells", "cats_dogs", "labelme"):
+        runs = {
+            "probe": retrained(data, name, 0.3),
+            "compact": retrained(data, name, 0.3, methods=["cleaned", "paper-a"], epochs=20),
+        }
+        scores = pd.concat(runs)["balanced_accuracy"]
+        cells = {f"`{kind}`, {method}": f"{100 * v:.1f}" for (kind, method), v in scores.items()}
+        rows.append({"Dataset": f"`{name}`", **cells})
+    fill(PAGE, "choice", rows)
+
+
 def estimator(data):
     runs = pd.read_parquet(ROOT / "estimators" / "network.runs.parquet")
     for name, own in runs.groupby("dataset"):
@@ -125,4 +138,4 @@ def flipping(data):
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, default, estimator, methods, flipping)
+    run_parts(__doc__, default, choice, estimator, methods, flipping)

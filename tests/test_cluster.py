@@ -17,6 +17,7 @@ import labelaudit
 from labelaudit import Settings
 from labelaudit.features import cluster as cluster_module
 from labelaudit.features import encoding
+from labelaudit.features.encoders import RESNET
 
 
 def dask(*arguments, folder):
@@ -82,6 +83,15 @@ def test_files_that_workers_cannot_see_are_an_error_and_not_skipped(cluster, man
     settings = Settings(cluster=cluster.address, cache_dir=empty_cache)
     with pytest.raises(labelaudit.InputError, match="file system that all share"):
         labelaudit.estimate_rate(manifest, settings, progress=HideFiles())
+
+
+def test_workers_find_local_weights_by_a_relative_path(cluster, digits, empty_cache):
+    Path("resnet18.safetensors").symlink_to(empty_cache / "weights" / f"{RESNET}.safetensors")
+    settings = Settings(cluster=cluster.address, encoder="resnet18.safetensors")
+    digits.table[:60].assign(path=f"{digits.folder}/" + digits.table["path"]).to_csv(
+        "few.csv", columns=["path", "label"], index=False
+    )
+    assert len(labelaudit.estimate_rate("few.csv", settings).scores) == 60
 
 
 def test_what_the_workers_lack_is_named(cli, cluster, digits, empty_cache):

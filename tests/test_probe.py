@@ -48,7 +48,7 @@ def test_the_rate_is_recovered(kind, rate, classes):
 
 
 def test_rows_beyond_the_fitted_sample_are_judged_as_well(monkeypatch):
-    monkeypatch.setattr(head, "_FITTED_ROWS", 500)
+    monkeypatch.setattr(head, "FITTED_ROWS", 500)
     truth = np.arange(3000) % 4
     labels = noisy(truth, 0.2)
     result = labelaudit.estimate_rate(*write_embedded(blobs(truth), label=labels))

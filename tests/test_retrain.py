@@ -55,6 +55,12 @@ def test_test_labels_influence_nothing_else(split, options):
     assert model_bytes() == before
 
 
+def test_class_names_do_not_change_a_network(split):
+    before = labelaudit.retrain(split, epochs=2).metrics["runs"][0]["curve"]
+    read_csv(split).replace({"label": {"zero": "a", "one": "z"}}).to_csv(split, index=False)
+    assert labelaudit.retrain(split, epochs=2).metrics["runs"][0]["curve"] == before
+
+
 def test_without_a_test_split_whole_patients_are_held_out(cli):
     truth = np.arange(600) // 6 % 2
     arguments = write_embedded(blobs(truth), label=truth, patient=np.arange(600) // 6)
@@ -164,6 +170,16 @@ def test_an_interrupted_run_goes_on_to_the_same_model(cli, split, cache, method,
     assert "going on after epoch" in cli("retrain", split, "--method", method, "--epochs", 20).err
     assert model_bytes() == unbroken
     assert not list(cache.glob("checkpoints/*.safetensors"))
+
+
+def test_an_interrupted_network_audit_goes_on_to_the_same_scores(digits):
+    settings = Settings(model="network")
+    unbroken = labelaudit.estimate_rate(digits.folder, settings).scores
+    with pytest.raises(KeyboardInterrupt):
+        labelaudit.estimate_rate(digits.folder, settings, progress=Interrupt(7))
+    pd.testing.assert_frame_equal(
+        labelaudit.estimate_rate(digits.folder, settings).scores, unbroken
+    )
 
 
 def test_streaming_from_disk_gives_the_same_model(split, monkeypatch):

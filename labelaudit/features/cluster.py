@@ -1,8 +1,10 @@
 """Encoding on a Dask cluster. Workers read the images; only this process writes their features."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 from distributed import Client, KilledWorker
@@ -12,10 +14,11 @@ from labelaudit import __version__
 from labelaudit.core.errors import InputError, UnreadableError
 from labelaudit.core.parallel import map_in_order
 from labelaudit.core.progress import Progress
-from labelaudit.core.settings import Settings
+from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data.pixels import identify
 from labelaudit.features.encoding import Encoded, Encoding
 from labelaudit.features.runners import choose_device
+from labelaudit.features.weights import is_local
 from labelaudit.features.workers import Job
 
 _CONNECT_SECONDS = 10
@@ -47,24 +50,35 @@ class Cluster:
 
             return choose_device(device)
 
-        try:
-            devices = client.run(chosen)
-        except ImportError as error:
-            raise InputError(f"Install labelaudit on the cluster's workers: {error}.") from None
+        answers = client.run(chosen, on_error="return").values()
+        for answer in answers:
+            if isinstance(answer, InputError):
+                raise answer
+            if isinstance(answer, ImportError):
+                raise InputError(f"Install labelaudit on the cluster's workers: {answer}.")
+        devices = {answer for answer in answers if isinstance(answer, str)}  # Others have left.
         # Devices round differently, so a mixed cluster uses the one that all have.
-        self.device = min(devices.values()) if len({*devices.values()}) == 1 else "cpu"
-        progress.note(f"Workers in the cluster: {len(devices):,}, encoding on {self.device}.")
+        self.device = devices.pop() if len(devices) == 1 else "cpu"
+        progress.note(f"Workers in the cluster: {len(answers):,}, encoding on {self.device}.")
 
     def encode(self, encoding: Encoding, jobs: Sequence[Job]) -> Iterator[list[Encoded]]:
         jobs = [(digest, s.absolute() if isinstance(s, Path) else s) for digest, s in jobs]
+        backbones = tuple(
+            replace(b, name=os.path.abspath(b.name)) if is_local(b.name) else b
+            for b in encoding.encoder.backbones
+        )
+        encoding = replace(encoding, encoder=replace(encoding.encoder, backbones=backbones))
         submit = partial(self._client.submit, _encode, __version__, encoding, pure=False)
         try:
             yield from map_in_order(submit, jobs, encoding.batch, self._threads)
+        except InputError as error:
+            raise InputError(f"On a worker of the cluster: {error}") from None
         except (KilledWorker, FutureCancelledError, OSError) as error:
-            cause = "its workers keep dying" if isinstance(error, KilledWorker) else "it went away"
+            dying = isinstance(error, KilledWorker)
             raise InputError(
-                f"The cluster failed: {cause}. See its logs, and its workers' --memory-limit. "
-                "Finished images are cached, so the same command goes on from here."
+                f"The cluster failed: {'its workers keep dying' if dying else error}. See its "
+                "logs, and its workers' --memory-limit. Finished images are cached, so the same "
+                "command goes on from here."
             ) from None
 
     def _threads(self) -> int:
@@ -74,15 +88,21 @@ class Cluster:
 
 def _encode(version: str, encoding: Encoding, jobs: Sequence[Job]) -> list[Encoded]:
     """A worker with other code or other files would put wrong features in the cache."""
-    if version != __version__:
-        raise InputError(f"A worker has labelaudit {__version__}. Install {version} on all.")
-    choose_device(encoding.device)
+    own = _on_this_worker(encoding)
+    if version != __version__ or own.names != encoding.names:
+        raise InputError(f"labelaudit or the --encoder file differs. Install {version} on all.")
     if not all(map(_sees, jobs)):
         raise InputError(
-            "A worker does not see the images that this machine does. Put them on a file system "
-            "that all share, under the same path."
+            "the images are missing or differ. Put them on a file system that all share, under "
+            "the same path."
         )
-    return encoding([source for _, source in jobs])
+    return own([source for _, source in jobs])
+
+
+@lru_cache(maxsize=1)
+def _on_this_worker(encoding: Encoding) -> Encoding:
+    cache = encoding.cache if encoding.cache.is_dir() else DEFAULTS.cache_folder
+    return replace(encoding, device=choose_device(encoding.device), cache=cache)
 
 
 def _sees(job: Job) -> bool:

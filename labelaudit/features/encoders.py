@@ -19,6 +19,7 @@ class Backbone:
 
     name: str
     side: int
+    int8: bool = True  # Whether a CPU may run it quantised.
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """A timm model as a function from pictures to features, in PyTorch."""
 
 import json
+import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -57,11 +59,15 @@ def torch_runner(
     backbone: Backbone, cache: Path, device: str
 ) -> Callable[[np.ndarray], np.ndarray]:
     network = FeatureNetwork(backbone, cache).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    kind = torch.device(device).type
+    on_card = device != "cpu"
+    # Threads take turns on a card, so that its memory does not grow with their number.
+    turn = threading.Lock() if on_card else nullcontext()
 
     def run(pictures: np.ndarray) -> np.ndarray:
-        with torch.inference_mode(), torch.autocast(kind, torch.float16, enabled=kind == "cuda"):
-            return network(torch.from_numpy(pictures).to(device)).float().cpu().numpy()
+        batches = torch.from_numpy(pictures).split(256 if on_card else 32)
+        with turn, torch.inference_mode(), torch.autocast("cuda", enabled=on_card):
+            features = torch.cat([network(batch.to(device)) for batch in batches])
+        return features.float().cpu().numpy()
 
     return run
 

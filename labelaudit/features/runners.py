@@ -1,6 +1,5 @@
 """The fastest way to run a backbone on this machine."""
 
-import platform
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -20,24 +19,21 @@ FEATURES_VERSION = 1
 
 def choose_device(requested: str) -> str:
     # Importing torch takes seconds, so it is asked only where there could be a GPU.
-    could_have_gpu = shutil.which("nvidia-smi") or platform.system() == "Darwin"
-    if requested == "cpu" or (requested == "auto" and not could_have_gpu):
+    if requested == "cpu" or (requested == "auto" and not shutil.which("nvidia-smi")):
         return "cpu"
     import torch
 
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    if requested == "auto":
-        return next((kind for kind in present if present[kind]), "cpu")
-    kind, _, number = requested.partition(":")
-    if not present.get(kind) or number not in ["", *map(str, range(torch.cuda.device_count()))]:
-        found = ", ".join(["auto", "cpu", *(kind for kind in present if present[kind])])
+    cards = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    present = ["cuda", *cards, "cpu"] if torch.cuda.is_available() else ["cpu"]
+    if requested not in (*present, "auto"):
+        found = ", ".join(["auto", *present])
         raise InputError(f"--device {requested} is not available here. Choose from {found}.")
-    return requested
+    return present[0] if requested == "auto" else requested
 
 
 def precision(backbone: Backbone, device: str) -> str:
     """int8 doubles a CPU's speed, and its accuracy is measured only for the default networks."""
-    if device == "cpu" and backbone.name in DEFAULT_NETWORKS:
+    if device == "cpu" and backbone.name in DEFAULT_NETWORKS and backbone.int8:
         return "int8"
     return "float16" if device.startswith("cuda") else "float32"
 

@@ -8,6 +8,8 @@ from typing import BinaryIO, Protocol
 
 import numpy as np
 
+from labelaudit.core.errors import InputError
+
 _CHUNK = 4_096
 
 
@@ -44,7 +46,8 @@ class VectorFile:
         with self._lock:
             for row, vector in zip(rows.tolist(), vectors, strict=True):
                 self._file.seek(self._offset + row * vector.nbytes)
-                self._file.readinto(vector)  # type: ignore[attr-defined]
+                if self._file.readinto(vector) < vector.nbytes:  # type: ignore[attr-defined]
+                    raise InputError(f"{self._file.name} was cut short during the run.")
         return vectors
 
     def write(self, row: int, vector: bytes) -> None:

@@ -52,7 +52,8 @@ def predict(
     destination = Destination([Path(output)] if output else [], [dataset], settings, overwrite)
     roster = Roster(dataset, settings, progress)
     values = _probabilities(stored, dataset, roster, settings, progress)
-    probabilities = pd.DataFrame(values, roster.usable().index, stored.classes).sort_index()
+    probabilities = pd.DataFrame(values, roster.usable().index, stored.classes)
+    probabilities = probabilities.sort_index().sort_index(axis=1)
     labels = roster.samples[["id"]].assign(
         label=probabilities.idxmax(axis=1),
         confidence=probabilities.max(axis=1),
@@ -75,6 +76,8 @@ def _probabilities(
     backbones = tuple(Backbone(**backbone) for backbone in fields["backbones"])
     encoder = Encoder(**fields | {"backbones": backbones})
     wanted = {"encoder": backbones[0].name} if backbones else {"model": "network"}
+    if any(backbone.int8 for backbone in backbones):  # A head needs the features that it learnt.
+        settings = replace(settings, device="cpu")
     images = extract(roster, replace(settings, **wanted), progress, encoder)  # type: ignore[arg-type]
     is_volume = pd.Series(images.sketches.is_volume[images.rows], images.rows.index)
     mismatch = f"the model takes {'volumes' if encoder.volumes else '2D images'}"
@@ -85,9 +88,7 @@ def _probabilities(
             model.weights, images.features, images.rows[rows.index].to_numpy()
         )
     plan = Plan(**model.preprocessing)
-    pictures = load_pictures(
-        rows["source"].tolist(), plan.side, plan.volumes, settings.workers, progress
-    )
+    pictures = load_pictures(rows["source"].tolist(), plan.side, plan.volumes, settings, progress)
     return network_probabilities(
         model.weights, plan, len(model.classes), pictures, choose_device(settings.device)
     )

@@ -16,6 +16,7 @@ from labelaudit.core.settings import DEFAULTS, METHODS, PathLike, Settings
 from labelaudit.data import load_dataset
 from labelaudit.data.splits import is_test, is_validation
 from labelaudit.features import Evidence
+from labelaudit.models.judgement import number_classes
 from labelaudit.models.learners import Task
 from labelaudit.models.learners.heads import learn_heads
 from labelaudit.models.learners.networks import learn_networks
@@ -68,15 +69,18 @@ def retrain(
         progress,
         lambda e: _with_test_rows(e, settings.seed),
     )
-    classes = sorted(audit.samples["label"].unique())
+    samples = audit.evidence.samples
+    classes = [*number_classes(samples["label"].to_numpy(), samples["training"].to_numpy())[0]]
     task = _task(audit, classes, validate=bool(_EARLY_STOPPING & {*methods}))
     if plan is None:
         results = learn_heads(task, methods, settings, progress)
     else:
         results = learn_networks(task, methods, plan, settings, progress)
+    by_name = np.argsort(classes)  # Of two classes, the ROC curve is the later name's.
+    truth = np.argsort(by_name)[task.labels[task.test]]
     runs = [
         {"method": method}
-        | metrics.score_run(task.labels[task.test], learnt.test_probabilities)
+        | metrics.score_run(truth, learnt.test_probabilities[:, by_name])
         | {"curve": learnt.curve}
         for method, learnt in zip(methods, results, strict=True)
     ]
@@ -84,7 +88,7 @@ def retrain(
         "format": metrics.FORMAT,
         "runs": runs,
         "architecture": plan.architecture if plan else "probe",
-        "test": _describe_test(audit.evidence.samples, task.test),
+        "test": _describe_test(samples, task.test),
         "noise_rate": asdict(audit.noise_rate),
         "conclusive": audit.conclusive,
     }

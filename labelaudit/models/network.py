@@ -1,7 +1,6 @@
 """Li and Tarroni's model: a network trained on the user's images from random weights."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from torch.optim import Adam
@@ -71,7 +70,7 @@ class Network:
     def _trainer(self, plan: Plan, codes: np.ndarray, classes: int) -> Trainer:
         plan, settings = plan.fitted_to(self._sketches), self._settings
         sources = self._samples["source"].tolist()
-        pictures = load_pictures(sources, plan.side, plan.volumes, settings.workers, self._progress)
+        pictures = load_pictures(sources, plan.side, plan.volumes, settings, self._progress)
         return Trainer(
             pictures,
             codes,
@@ -90,7 +89,7 @@ def _brief_stage(plan: Plan) -> Stage:
     return Stage(
         "pre-training",
         epochs,
-        partial(Adam, fused=True),
+        Adam,
         cosine(plan.adam_rate, epochs),
         softmax_gce,
     )

@@ -162,7 +162,7 @@ def infer(
 ) -> Tensor:
     network.eval()
     parts = np.array_split(rows, -(-len(rows) // batch))
-    with torch.no_grad(), _autocast(device):
+    with torch.no_grad():
         return torch.cat([network(_as_input(pictures[p], device)).float().cpu() for p in parts])
 
 

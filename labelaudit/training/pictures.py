@@ -3,11 +3,13 @@
 import math
 import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from labelaudit.core.parallel import map_batches
 from labelaudit.core.progress import Progress
+from labelaudit.core.settings import Settings
 from labelaudit.data.pixels import Image, Source, read_image
 from labelaudit.features.views import slabs
 
@@ -22,12 +24,14 @@ def picture(image: Image, side: int, *, volumes: bool) -> np.ndarray:
 
 
 def load_pictures(
-    sources: Sequence[Source], side: int, volumes: bool, workers: int | None, progress: Progress
+    sources: Sequence[Source], side: int, volumes: bool, settings: Settings, progress: Progress
 ) -> np.ndarray:
-    """Held in memory or, past 2 GB, streamed from a temporary file."""
+    """Held in memory or, past 2 GB, streamed from a temporary file in the cache folder."""
     shape = (len(sources), side, side, *((side, 1) if volumes else (3,)))
     pictures = (
-        np.empty(shape, np.uint8) if math.prod(shape) <= _IN_MEMORY_BYTES else _on_disk(shape)
+        np.empty(shape, np.uint8)
+        if math.prod(shape) <= _IN_MEMORY_BYTES
+        else _on_disk(shape, settings.cache_folder)
     )
 
     def work(rows: Sequence[int]) -> int:
@@ -36,11 +40,11 @@ def load_pictures(
         return len(rows)
 
     with progress.task("Loading images", len(sources)) as advance:
-        for count in map_batches(work, range(len(sources)), 32, workers):
+        for count in map_batches(work, range(len(sources)), 32, settings.workers):
             advance(count)
     return pictures
 
 
-def _on_disk(shape: tuple[int, ...]) -> np.ndarray:
-    with tempfile.TemporaryFile() as file:  # The mapping outlives the handle.
+def _on_disk(shape: tuple[int, ...], folder: Path) -> np.ndarray:
+    with tempfile.TemporaryFile(dir=folder) as file:  # The mapping outlives the handle.
         return np.memmap(file, np.uint8, "w+", shape=shape)

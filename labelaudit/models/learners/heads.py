@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -9,11 +10,12 @@ from scipy.special import softmax
 from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
 from labelaudit.features import Evidence
-from labelaudit.features.encoders import RESNET, Encoder
+from labelaudit.features.encoders import RESNET
 from labelaudit.features.extract import extract_again
+from labelaudit.features.runners import precision
 from labelaudit.features.vectors import Vectors, chunks
 from labelaudit.models.learners import Learnt, Task, Weights
-from labelaudit.models.probe.head import Head
+from labelaudit.models.probe.head import FITTED_ROWS, Head, rank_within
 from labelaudit.models.probe.kernel import Kernel
 from labelaudit.models.probe.noise_layer import fit_noise_layer
 
@@ -26,11 +28,11 @@ def learn_heads(
     task: Task, methods: Sequence[str], settings: Settings, progress: Progress
 ) -> list[Learnt]:
     evidence, whole = _best_features(task, settings, progress)
-    samples, encoder, results = evidence.samples, evidence.encoder, []
+    samples, results = evidence.samples, []
     for method in methods:
         head, cleaned = whole, method == "cleaned"
         if cleaned and task.noise.forget_rate is not None:
-            head = _head(evidence, task.training[~task.noise.suspect[task.training]], settings.seed)
+            head = _head(evidence, whole.rows[~task.noise.suspect[whole.rows]], settings.seed)
         shares = _given(task, head)
         if cleaned:
             shares = _corrected(head, shares, samples["reviewed"].to_numpy()[head.rows])
@@ -41,12 +43,19 @@ def learn_heads(
         results.append(
             Learnt(
                 weights,
-                {"encoder": asdict(encoder) if isinstance(encoder, Encoder) else encoder},
+                {"encoder": _described(evidence)},
                 [{"stage": "left-out error as the penalty weakens", "loss": e} for e in fit.errors],
                 head_probabilities(weights, evidence.features, test),
             )
         )
     return results
+
+
+def _described(evidence: Evidence) -> dict[str, Any] | str:
+    if isinstance(encoder := evidence.encoder, str):
+        return encoder
+    used = (replace(b, int8=precision(b, evidence.device) == "int8") for b in encoder.backbones)
+    return asdict(replace(encoder, backbones=tuple(used)))
 
 
 def _head(evidence: Evidence, rows: np.ndarray, seed: int) -> Head:
@@ -65,18 +74,21 @@ def _best_features(task: Task, settings: Settings, progress: Progress) -> tuple[
     They are tried only for the default ResNet, which is cheap enough to run several times.
     """
     usual, encoder = task.evidence, task.evidence.encoder
-    plain = _head(usual, task.training, settings.seed)
+    # Where there are more rows than a head takes, the commonest classes give way.
+    turns = np.argsort(rank_within(task.labels[task.training]), kind="stable")
+    plain = _head(usual, task.training[turns[:FITTED_ROWS]], settings.seed)
     if isinstance(encoder, str) or [b.name for b in encoder.backbones] != [RESNET]:
         return usual, plain
-    images = extract_again(usual.samples, replace(encoder, augmented=True), settings, progress)
+    needed = usual.samples.iloc[np.r_[plain.rows, task.test]]
+    images = extract_again(needed, replace(encoder, augmented=True), settings, progress)
     augmented = replace(
         usual,
-        samples=usual.samples.assign(vector=images.rows),
+        samples=usual.samples.assign(vector=images.rows.reindex(usual.samples.index, fill_value=0)),
         features=images.features,
         sketches=images.sketches,
         encoder=images.encoder,
     )
-    rival, given = _head(augmented, task.training, settings.seed), _given(task, plain)
+    rival, given = _head(augmented, plain.rows, settings.seed), _given(task, plain)
     before, after = (
         np.var(given - head.fit_shares(given).scores(head.rows), axis=0) for head in (plain, rival)
     )

@@ -22,7 +22,7 @@ def learn_networks(
     assert task.evidence.sketches is not None
     plan = plan.fitted_to(task.evidence.sketches[samples["vector"].iloc[task.training]])
     pictures = load_pictures(
-        samples["source"].tolist(), plan.side, plan.volumes, settings.workers, progress
+        samples["source"].tolist(), plan.side, plan.volumes, settings, progress
     )
     results = []
     trainers: list[Trainer] = []

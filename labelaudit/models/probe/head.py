@@ -13,7 +13,7 @@ from labelaudit.models.probe.kernel import Kernel
 _LANDMARKS = 1_500
 _PENALTIES = np.logspace(3, -4, 15)
 # Rows past these limits are scored like held-out rows, so memory stops growing with N.
-_FITTED_ROWS = 40_000
+FITTED_ROWS = 40_000
 _FITTED_PER_GROUP = 500
 _KERNEL_ROWS = 512
 
@@ -45,7 +45,7 @@ class Head:
     ) -> None:
         self._features, self._vectors, self._groups = features, vectors, groups
         drawn = np.random.default_rng(seed).permutation(np.flatnonzero(training))
-        drawn = drawn[_rank_within(groups[drawn]) < _FITTED_PER_GROUP][:_FITTED_ROWS]
+        drawn = drawn[rank_within(groups[drawn]) < _FITTED_PER_GROUP][:FITTED_ROWS]
         self.rows = np.sort(drawn)
         self.kernel = Kernel.fit(features[vectors[drawn[: 4 * _LANDMARKS]]], blocks, _LANDMARKS)
         self._decompose(np.searchsorted(self.rows, drawn[:_LANDMARKS]))
@@ -159,7 +159,7 @@ class Head:
         return lent
 
 
-def _rank_within(groups: np.ndarray) -> np.ndarray:
+def rank_within(groups: np.ndarray) -> np.ndarray:
     """For each row, how many earlier rows share its group."""
     order = np.argsort(groups, kind="stable")
     ranks = np.empty(len(groups), int)
