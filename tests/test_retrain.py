@@ -210,7 +210,7 @@ def test_the_network_model_downloads_nothing_and_finds_wrong_labels(digits):
     with mock.patch("labelaudit.features.weights._download") as download:
         result = labelaudit.scan(digits.folder, settings)
     download.assert_not_called()
-    assert result.noise_rate.estimate == pytest.approx(0.1, abs=0.07)  # Its measured error.
+    assert result.noise_rate.estimate == pytest.approx(0.1, abs=0.05)  # Its measured error.
     assert result.scores["p_wrong"].isna().all()
     assert result.scores["loss"].sum() == pytest.approx(0, abs=1e-3)
     assert len(result.suspects) == np.ceil(0.8 * result.noise_rate.estimate * 450)
