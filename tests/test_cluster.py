@@ -40,7 +40,9 @@ def cluster(tmp_path_factory):
         processes += [dask(*worker, folder=folder) for _ in range(2)]
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-            yield SimpleNamespace(address=address, workers=processes[1:], client=client)
+            yield SimpleNamespace(
+                address=address, workers=processes[1:], client=client, scheduler=processes[0]
+            )
     finally:
         for process in processes:
             process.kill()
@@ -103,8 +105,24 @@ def test_what_the_workers_lack_is_named(cli, cluster, digits, empty_cache):
         assert "Install 99 on all" in cli(*arguments, exits=2).err
 
 
-@pytest.mark.parametrize("address", ["tcp://127.0.0.1:1", "127.0.0.1:port", "http://127.0.0.1:1"])
+@pytest.mark.parametrize(
+    "address", ["tcp://127.0.0.1:1", "127.0.0.1:port", "127.0.0.1", "http://127.0.0.1:1"]
+)
 def test_a_wrong_address_is_named(cli, digits, address):
     with mock.patch.object(cluster_module, "_CONNECT_SECONDS", 1):
         refused = cli("scan", digits.folder, "--cluster", address, exits=2)
     assert f"No Dask scheduler answers at --cluster {address}" in refused.err
+
+
+def test_a_lost_scheduler_is_named(cluster, digits, empty_cache):
+    """Last, since it ends the cluster."""
+
+    class KillScheduler(labelaudit.Progress):
+        @contextlib.contextmanager
+        def task(self, description, total):
+            yield lambda count: "Encoding" in description and cluster.scheduler.kill()
+
+    cluster.client.close()
+    settings = Settings(cluster=cluster.address, cache_dir=empty_cache)
+    with pytest.raises(labelaudit.InputError, match="The cluster failed"):
+        labelaudit.estimate_rate(digits.folder, settings, progress=KillScheduler())

@@ -197,6 +197,12 @@ def test_paper_b_s_recipe_trains_a_pretrained_densenet(cli, manifest):
     assert "retrain alone" in cli("scan", manifest, "--recipe", "paper-b", exits=2).err
 
 
+def test_an_unknown_architecture_is_refused_before_the_audit(cli, digits):
+    refused = cli("retrain", digits.folder, "--architecture", "densenet", exits=2).err
+    assert "'densenet' is neither" in refused
+    assert "Reading" not in refused
+
+
 def test_a_stored_model_of_format_1_opens():
     truth = np.arange(50) % 2
     labels = labelaudit.predict(

@@ -1,6 +1,7 @@
 """The command line: parse, call a job, render. The only code that prints."""
 
 import gc
+import logging
 import os
 import sys
 import traceback
@@ -11,9 +12,10 @@ from labelaudit.core.errors import CannotTellError, InputError
 
 
 def main() -> None:
-    # Libraries' warnings can quote file names and DICOM header values.
+    # Libraries' warnings and logs can quote file names and DICOM header values.
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
+        logging.disable()
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     gc.set_threshold(200_000)  # Imports and manifests make many objects, and next to no garbage.

@@ -117,8 +117,11 @@ def retraining(result: "Retraining") -> None:
             for method, *scores in result.runs.to_numpy()
         ),
     )
+    first, architecture = result.metrics["runs"][0], result.metrics["architecture"]
+    if first["balanced_accuracy"] < 1.1 / result.audit.samples["label"].nunique():
+        say("This model is hardly better than chance.", "yellow")
     say(
-        f"Wrote {result.files[0].parent}: the {result.runs['method'][0]} model, metrics and curves."
+        f"Wrote {result.files[0].parent}: metrics, curves and the {first['method']} {architecture} model."
     )
 
 

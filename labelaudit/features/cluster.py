@@ -9,6 +9,7 @@ from pathlib import Path
 
 from distributed import Client, KilledWorker
 from distributed.client import FutureCancelledError
+from distributed.comm import CommClosedError, get_address_host_port
 
 from labelaudit import __version__
 from labelaudit.core.errors import InputError, UnreadableError
@@ -28,6 +29,7 @@ _CONNECT_SECONDS = 10
 def connect(settings: Settings, progress: Progress) -> Iterator["Cluster"]:
     address = settings.cluster
     try:
+        get_address_host_port(str(address))  # A client that fails on this hangs as it is freed.
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(
@@ -53,7 +55,7 @@ class Cluster:
         answers = client.run(chosen, on_error="return").values()
         for answer in answers:
             if isinstance(answer, InputError):
-                raise answer
+                raise InputError(f"On a worker of the cluster: {answer}")
             if isinstance(answer, ImportError):
                 raise InputError(f"Install labelaudit on the cluster's workers: {answer}.")
         devices = {answer for answer in answers if isinstance(answer, str)}  # Others have left.
@@ -73,17 +75,22 @@ class Cluster:
             yield from map_in_order(submit, jobs, encoding.batch, self._threads)
         except InputError as error:
             raise InputError(f"On a worker of the cluster: {error}") from None
-        except (KilledWorker, FutureCancelledError, OSError) as error:
-            dying = isinstance(error, KilledWorker)
-            raise InputError(
-                f"The cluster failed: {'its workers keep dying' if dying else error}. See its "
-                "logs, and its workers' --memory-limit. Finished images are cached, so the same "
-                "command goes on from here."
-            ) from None
+        except KilledWorker:
+            raise _failure("its workers keep dying; see their logs and --memory-limit") from None
+        except (FutureCancelledError, CommClosedError):
+            raise _failure("its scheduler went away") from None
+        except OSError as error:
+            raise _failure(str(error)) from None
 
     def _threads(self) -> int:
         """Asked again and again, since a queue starts workers when it sees fit."""
         return max(1, sum(self._client.nthreads().values()))
+
+
+def _failure(cause: str) -> InputError:
+    return InputError(
+        f"The cluster failed: {cause}. Finished images are cached, so the same command goes on."
+    )
 
 
 def _encode(version: str, encoding: Encoding, jobs: Sequence[Job]) -> list[Encoded]:

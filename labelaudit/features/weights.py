@@ -53,7 +53,7 @@ def _download(name: str, cache: Path) -> str:
             repository = config.hf_hub_id.rstrip("/")
         except (RuntimeError, AttributeError):
             raise InputError(
-                f"--encoder {name!r} is neither a file nor a pretrained model that timm knows."
+                f"{name!r} is neither a file nor a pretrained model that timm knows."
             ) from None
     if isinstance(found := try_to_load_from_cache(repository, "model.safetensors"), str):
         return found

@@ -36,5 +36,7 @@ def hire_workers(settings: Settings, progress: Progress) -> AbstractContextManag
     try:
         from labelaudit.features.cluster import connect
     except ImportError:
-        raise InputError("--cluster needs Dask: pip install 'labelaudit[cluster]'.") from None
+        raise InputError(
+            "--cluster needs Dask: install labelaudit with its [cluster] extra."
+        ) from None
     return connect(settings, progress)

@@ -16,6 +16,8 @@ from labelaudit.core.settings import DEFAULTS, METHODS, PathLike, Settings
 from labelaudit.data import load_dataset
 from labelaudit.data.splits import is_test, is_validation
 from labelaudit.features import Evidence
+from labelaudit.features.cache import make_cache
+from labelaudit.features.weights import weights_file
 from labelaudit.models.judgement import number_classes
 from labelaudit.models.learners import Task
 from labelaudit.models.learners.heads import learn_heads
@@ -23,7 +25,7 @@ from labelaudit.models.learners.networks import learn_networks
 from labelaudit.outputs import metrics, model_file
 from labelaudit.outputs.destination import Destination
 from labelaudit.training.noise import Noise
-from labelaudit.training.plan import RECIPES, Plan
+from labelaudit.training.plan import OWN_ARCHITECTURES, RECIPES, Plan
 
 _HELD_OUT = "held-out test"
 _HELD_OUT_NOTE = (
@@ -59,6 +61,9 @@ def retrain(
     methods = [methods] if isinstance(methods, str) else methods
     methods = [*dict.fromkeys([*(methods or [_RECIPE_METHODS[settings.recipe]]), "plain"])]
     plan = _plan(settings, methods, architecture, epochs)
+    if plan and plan.architecture not in OWN_ARCHITECTURES:  # So that a typo shows at once.
+        make_cache(settings.cache_folder)
+        weights_file(plan.architecture, settings.cache_folder)
     loaded = load_dataset(dataset, settings)
     files = [Path(output, name) for name in (model_file.NAME, "metrics.json", "curves.html")]
     destination = Destination(files, [loaded], settings, overwrite)

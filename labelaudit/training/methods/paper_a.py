@@ -28,8 +28,17 @@ def robust_stage(trainer: Trainer, name: str) -> Stage:
     return Stage(name, plan.scaled(90), sgd(1e-4), schedule, loss)
 
 
+def _fresh_network(trainer: Trainer) -> nn.Module:
+    """Small logits, once normalised, can throw a small network for good on the commonest class."""
+    network = trainer.new_network()
+    if trainer.plan.architecture == "compact":
+        weights = [*network.parameters()][-2].data
+        weights.copy_(5 * (weights - weights.mean(1, keepdim=True)))
+    return network
+
+
 def train(trainer: Trainer, rows: np.ndarray, noise: Noise) -> nn.Module:
-    network = trainer.run(robust_stage(trainer, "pre-training"), trainer.new_network(), rows)
+    network = trainer.run(robust_stage(trainer, "pre-training"), _fresh_network(trainer), rows)
     scores = suspicion(trainer, copy.deepcopy(network), rows)
     forget_rate = forget_rate_for(noise.rate) if noise.forget_rate is None else noise.forget_rate
     return trainer.run(
