@@ -23,7 +23,7 @@ from labelaudit.features.vectors import chunks
 _LEAF = 2_500
 _TREES = 3
 _NEIGHBOURS = 16
-_PAIRS_AT_ONCE = 512
+_PAIRS_AT_ONCE = 256
 
 
 def near_copies(sketches: Sketches, rows: np.ndarray) -> np.ndarray:
@@ -32,14 +32,15 @@ def near_copies(sketches: Sketches, rows: np.ndarray) -> np.ndarray:
     same_tint = (np.abs(np.subtract(*sketches.tint[pairs])) < 6).all(axis=1)
     plausible = same_tint & np.equal(*sketches.is_volume[pairs])
     pairs, crowding = pairs[:, plausible], crowding[plausible]
-    verdicts = [np.empty(0, bool)]
-    for start in range(0, pairs.shape[1], _PAIRS_AT_ONCE):
-        part = slice(start, start + _PAIRS_AT_ONCE)
+
+    def are_copies(part: Sequence[int]) -> np.ndarray:
         shapes, detail = aligned_agreement(*sketches.grey[pairs[:, part]])
         # Among look-alikes, a copy has to be far closer than the usual neighbour.
         stands_out = 1 - shapes < 0.04 * np.minimum(crowding[part], 0.06)
-        verdicts.append((stands_out & (detail > 0.9)) | (detail > 0.9995))
-    return pairs[:, np.concatenate(verdicts)]
+        return (stands_out & (detail > 0.9)) | (detail > 0.9995)
+
+    verdicts = map_batches(are_copies, range(len(crowding)), _PAIRS_AT_ONCE, None)
+    return pairs[:, np.concatenate([np.empty(0, bool), *verdicts])]
 
 
 def connect(rows: int, pairs: np.ndarray) -> np.ndarray:
@@ -86,10 +87,14 @@ def _leaf_candidates(views: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, n
         # The share of each other image that this one explains when moved a little.
         distance = 1 - np.einsum("vij,vij->ij", *[views[:, own] @ views[0].T] * 2)
         distance[np.arange(len(own)), own] = np.inf
-        nearest = np.argpartition(distance, count - 1, axis=1)[:, :count]
-        distance = np.take_along_axis(distance, nearest, axis=1)
-        usual = distance.max(axis=1) if len(rows) > 3 * _NEIGHBOURS else np.full(len(own), 0.2)
-        row, rank = np.nonzero(distance < np.maximum(0.5 * usual[:, None], 0.002))
-        pairs.append(np.stack([rows[own[row]], rows[nearest[row, rank]]]))
-        crowding.append(usual[row])
+        usual = np.full(len(own), 0.2)
+        if len(rows) > 3 * _NEIGHBOURS:
+            usual = np.partition(distance, count - 1, axis=1)[:, count - 1]
+        limit = np.maximum(0.5 * usual, 0.002)
+        # Naming the neighbours is the slow part, and few images have one that is close.
+        close = np.flatnonzero(distance.min(axis=1) < limit)
+        nearest = np.argpartition(distance[close], count - 1, axis=1)[:, :count]
+        row, rank = np.nonzero(distance[close[:, None], nearest] < limit[close, None])
+        pairs.append(np.stack([rows[own[close[row]]], rows[nearest[row, rank]]]))
+        crowding.append(usual[close[row]])
     return np.concatenate(pairs, axis=1), np.concatenate(crowding)

@@ -2,16 +2,16 @@
 
 import numpy as np
 from torch import nn
+from torch.optim import Adam
 
 from labelaudit.training.loop import Trainer
 from labelaudit.training.noise import Noise
 from labelaudit.training.robust_loss import softmax_gce
-from labelaudit.training.stage import Stage, cosine, sgd
+from labelaudit.training.stage import Stage, cosine
 
 
 def train(trainer: Trainer, rows: np.ndarray, noise: Noise) -> nn.Module:
-    plan = trainer.plan
-    stage = Stage(
-        "cleaned", plan.epochs, sgd(1e-4), cosine(plan.sgd_rate, plan.epochs), softmax_gce
-    )
+    # With Adam, since under SGD this loss gives up on the classes that it has not learnt at once.
+    epochs = trainer.plan.epochs
+    stage = Stage("cleaned", epochs, Adam, cosine(trainer.plan.adam_rate, epochs), softmax_gce)
     return trainer.run(stage, trainer.new_network(), rows[~noise.suspect[rows]])
