@@ -24,10 +24,10 @@ def test_no_label_informs_the_scores_of_its_own_group(seed, group_size, held_out
     rng = np.random.default_rng(seed)
     labels, groups = rng.integers(0, 3, 60), rng.permutation(60) // group_size
     training = np.arange(60) >= held_out
-    model = head.Head(blobs(labels, 2, seed), np.arange(60), [(24, 1)], groups, training, seed)
     own = groups == groups[-1]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(head, "_PENALTIES", [0.3])
+        model = head.Head(blobs(labels, 2, seed), np.arange(60), [(24, 1)], groups, training, seed)
         before, after = (
             model.fit(each, 3).scores(np.arange(60)) for each in (labels, (labels + own) % 3)
         )

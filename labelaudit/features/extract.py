@@ -76,13 +76,14 @@ class _Extractor:
         jobs = [*zip(map(bytes.fromhex, distinct["hash"]), distinct["source"], strict=True)]
         encoder = encoder or self._choose(jobs)
         sketches, reasons = blank_sketches(len(jobs)), np.full(len(jobs), "", object)
+        raw = np.frombuffer(sketches.data, np.uint8).reshape(len(jobs), sketches.itemsize)
         copy: VectorFile | None = None
         widths: list[int] = []
         for row, values in self._values(jobs, encoder, "Encoding images"):
             if isinstance(values, str):
                 reasons[row] = values
                 continue
-            sketches[row] = as_sketches(values[0])[0]
+            raw[row] = np.frombuffer(values[0], np.uint8)
             if encoder.backbones:
                 widths = widths or [len(value) // _HALF.itemsize for value in values[1:]]
                 # The run's own copy, so that clearing or repairing the cache cannot harm it.

@@ -3,6 +3,7 @@
 import tempfile
 import threading
 import weakref
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
@@ -43,10 +44,12 @@ class VectorFile:
 
     def __getitem__(self, rows: np.ndarray) -> np.ndarray:
         vectors = np.empty((len(rows), self.shape[1]), self._dtype)
+        size = self.shape[1] * self._dtype.itemsize
+        starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1).tolist()  # Of consecutive rows.
         with self._lock:
-            for row, vector in zip(rows.tolist(), vectors, strict=True):
-                self._file.seek(self._offset + row * vector.nbytes)
-                if self._file.readinto(vector) < vector.nbytes:  # type: ignore[attr-defined]
+            for start, end in pairwise([*starts, len(rows)]):
+                self._file.seek(self._offset + int(rows[start]) * size)
+                if self._file.readinto(vectors[start:end]) < (end - start) * size:  # type: ignore[attr-defined]
                     raise InputError(f"{self._file.name} was cut short during the run.")
         return vectors
 

@@ -77,10 +77,13 @@ class Head:
         ).T
         values, vectors = linalg.eigh(whitened.T @ whitened, driver="evd", check_finite=False)
         kept = values > max(1e-4, 1e-6 * values[-1])
-        self._eigenvalues = values[kept]
         rotation = vectors[:, kept] / np.sqrt(values[kept])
         self._root, self._rotation = root, rotation
         self._basis = whitened @ rotation
+        power = values[kept] ** 1.5
+        self._shrinkages = np.array([power / (power + each) for each in _PENALTIES], np.float32)
+        squares = np.square(self._basis, out=kernel[:, : len(power)])  # Its memory is free by now.
+        self._leverages = self._shrinkages @ squares.T
 
     def fit(self, labels: np.ndarray, classes: int) -> Fit:
         return self.fit_shares(np.eye(classes, dtype=np.float32)[labels[self.rows]])
@@ -115,12 +118,10 @@ class Head:
         self, targets: np.ndarray, projection: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, list[float]]:
         """Weakens the penalty until the left-out error has clearly passed its minimum."""
-        power = self._eigenvalues**1.5
         errors: list[float] = []
-        for penalty in _PENALTIES:
-            shrinkage = (power / (power + penalty)).astype(np.float32)
+        for shrinkage, leverage in zip(self._shrinkages, self._leverages, strict=True):
             fitted = self._basis @ (shrinkage[:, None] * projection)
-            residuals = self._left_out(targets - fitted, shrinkage)
+            residuals = self._left_out(targets - fitted, shrinkage, leverage)
             errors.append(float(np.square(residuals).mean(dtype=np.float64)))
             if errors[-1] == min(errors):
                 best = shrinkage, residuals
@@ -128,11 +129,12 @@ class Head:
                 break
         return *best, errors
 
-    def _left_out(self, residuals: np.ndarray, shrinkage: np.ndarray) -> np.ndarray:
+    def _left_out(
+        self, residuals: np.ndarray, shrinkage: np.ndarray, leverage: np.ndarray
+    ) -> np.ndarray:
         """The residuals of a fit without each group: (I - H_gg)^-1 r_g, with H the hat matrix."""
         mean = 1 / len(residuals)
-        leverage = np.einsum("ij,ij,j->i", self._basis, self._basis, shrinkage) + mean
-        left_out = residuals / np.maximum(1 - leverage, 1e-6)[:, None]
+        left_out = residuals / np.maximum(1 - leverage - mean, 1e-6)[:, None]
         for members in self._members:
             basis = self._basis[members]
             hat = (basis * shrinkage) @ basis.transpose(0, 2, 1) + mean

@@ -70,7 +70,8 @@ class _Likelihood:
     """Of the given labels. `gradient` uses what the last `forward` left."""
 
     def __init__(self, layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray) -> None:
-        scores = (scores - layer.centre) / np.float32(layer.spread)
+        # Stored by column, since NumPy is slow along rows as short as a few classes.
+        scores = np.asfortranarray((scores - layer.centre) / np.float32(layer.spread))
         self._scores, self._fixed, self._covariance = scores, layer.patterns, layer.covariance
         # Scaled so that a typical image of a class has likeness 1, whatever the class count.
         self._likeness = scores / np.float32(np.sqrt(scores.shape[1] - 1)) if layer.tilted else None
@@ -89,11 +90,11 @@ class _Likelihood:
             np.exp(min(parameters.log_slope[0], 10)) * (len(patterns) / self._variance) ** 0.5
         )
         weights = (self._slope * self._patterns.T).astype(np.float32)
-        self.prior = softmax(self._scores @ weights + parameters.bias.astype(np.float32))
-        joint = self.prior * self._matrix.T[self._labels]
+        self.prior = softmax(_product(self._scores, weights) + parameters.bias.astype(np.float32))
+        joint = self.prior * self._matrix.take(self._labels, axis=1).T
         if self._likeness is not None:
             self._pull = softmax(np.float32(_MAX_TILT * expit(parameters.tilt[0])) * self._likeness)
-            self._totals = self._pull @ self._matrix.T
+            self._totals = _product(self._pull, self._matrix.T)
             joint *= self._pull[self._rows, self._labels][:, None] / self._totals
         likelihood = joint.sum(axis=1) + 1e-36
         self.posterior = joint / likelihood[:, None]
@@ -112,9 +113,9 @@ class _Likelihood:
         if self._likeness is not None:
             weights = self.posterior / self._totals
             by_log_entry -= self._matrix * (weights.T @ self._pull)
-            expected = self._pull * (weights @ self._matrix)
+            expected = self._pull * _product(weights, self._matrix)
             expected[self._rows, self._labels] -= 1
-            by_tilt -= np.vdot(self._likeness, expected)
+            by_tilt -= np.vdot(self._likeness.T, expected.T)
             by_tilt *= _MAX_TILT * expit(parameters.tilt) * expit(-parameters.tilt)
         kept = np.diag(by_log_entry)
         by_flip = by_log_entry - np.diag(kept)
@@ -129,6 +130,10 @@ class _Likelihood:
             by_flip - shares * flips[:, None],
             by_tilt,
         )
+
+
+def _product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.matmul(left, right, out=np.empty_like(left))
 
 
 def _fit(

@@ -31,7 +31,7 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     values = logits - logits.max(axis=1, keepdims=True)
     # The floor keeps products out of the denormal range, where arithmetic crawls.
     np.exp(np.maximum(values, -40, out=values), out=values)
-    values /= np.einsum("ij->i", values)[:, None]
+    values /= values.sum(axis=1, keepdims=True)
     return values
 
 
