@@ -120,9 +120,8 @@ def retraining(result: "Retraining") -> None:
     first, architecture = result.metrics["runs"][0], result.metrics["architecture"]
     if first["balanced_accuracy"] < 1.1 / result.audit.samples["label"].nunique():
         say("This model is hardly better than chance.", "yellow")
-    say(
-        f"Wrote {result.files[0].parent}: metrics, curves and the {first['method']} {architecture} model."
-    )
+    folder = result.files[0].parent
+    say(f"Wrote {folder}: metrics, curves and the {first['method']} {architecture} model.")
 
 
 def prediction(result: "Prediction", output: Path | None) -> None:
