@@ -1,12 +1,14 @@
 """Every command and its Python call, and the work that the cache and a cluster save."""
 
 import contextlib
+import os
 import shutil
 import sqlite3
 import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -119,7 +121,9 @@ def interruptions(data):
 
     def until_half_way(*options):
         command("cache", "clear")
-        process = subprocess.Popen([*LABELAUDIT, "scan", _SET, "--overwrite", *options])
+        process = subprocess.Popen(
+            [*LABELAUDIT, "scan", _SET, "--overwrite", *options], stdout=subprocess.DEVNULL
+        )
         while _encoded() < 5_000:
             time.sleep(0.2)
         return process
@@ -129,7 +133,10 @@ def interruptions(data):
         process.kill()
     before = _encoded()
     record("Again, after being killed half-way", scan(_SET).seconds, before)
-    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
+    # Dask limits BLAS to one thread in this process's environment, which later runs would inherit.
+    with mock.patch.dict(os.environ):
+        cluster = LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None)
+    with cluster, mock.patch.dict(os.environ):
         options = ("--cluster", cluster.scheduler_address)
         record("On two Dask workers", first_scan(_SET, *options).seconds)
         begun = time.perf_counter()
