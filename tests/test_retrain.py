@@ -97,8 +97,10 @@ def test_mirror_images_are_pooled_only_where_the_side_is_no_sign(sign):
     truth, rng = np.arange(60) % 2, np.random.default_rng(0)
     volumes = rng.integers(0, 60, (60, 16, 16, 16), dtype=np.uint8)
     for volume, label in zip(volumes, truth, strict=True):
-        size, on_left = (5, label) if sign == "side" else (3 + 4 * label, rng.integers(2))
-        volume[4 : 4 + size, 4 : 4 + size, :: 1 if on_left else -1][..., 1 : 1 + size] = 255
+        size, on_left = (5, label) if sign == "side" else (3 + 3 * label, rng.integers(2))
+        depth, top = rng.integers(0, 10, 2)  # Cubes in one place would count as copies.
+        mirrored = volume[..., :: 1 if on_left else -1]
+        mirrored[depth : depth + size, top : top + size, 1 : 1 + size] = 255
     np.savez("set.npz", train_images=volumes, train_labels=truth)
     labelaudit.retrain("set.npz")
     assert (b'augmented\\": true' in model_bytes()) == (sign == "size")
