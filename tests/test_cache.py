@@ -56,7 +56,8 @@ def test_a_damaged_cache_repairs_itself(digits, empty_cache, where):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_scan_keeps_its_finished_work(scanned, digits, empty_cache, decoded, stop):
     script = f"""
-import contextlib, os, labelaudit
+import contextlib, os, signal, labelaudit
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
 class Stop(labelaudit.Progress):
     @contextlib.contextmanager
     def task(self, description, total):
