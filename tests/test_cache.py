@@ -85,6 +85,14 @@ def test_without_weights_or_network_it_says_how_to_bring_them(cli, digits):
     assert subprocess.run(command, env=offline, capture_output=True).returncode == 0
 
 
+def test_a_torchvision_of_another_build_is_named(digits):
+    Path("torchvision.py").write_text("raise RuntimeError('operator torchvision::nms is missing')")
+    command = [sys.executable, "-m", "labelaudit", "scan", digits.folder, "--cache-dir", "new"]
+    refused = subprocess.run(command, capture_output=True, text=True)
+    assert refused.returncode == 2
+    assert "torch and torchvision do not work together" in refused.stderr
+
+
 def test_a_scan_opens_no_connection(digits, empty_cache):
     with mock.patch.object(socket.socket, "connect") as connect:
         labelaudit.scan(digits.folder, Settings(cache_dir=empty_cache))

@@ -8,17 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import timm
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from timm.models.resnet import ResNet
-from timm.models.vision_transformer import VisionTransformer, checkpoint_filter_fn
 from torch.nn import functional
 
 from labelaudit.core.errors import InputError
 from labelaudit.features.encoders import Backbone
 from labelaudit.features.weights import is_local, weights_file
+from labelaudit.features.zoo import timm
 
 
 class FeatureNetwork(torch.nn.Module):
@@ -39,7 +37,7 @@ class FeatureNetwork(torch.nn.Module):
     def forward(self, pictures: torch.Tensor) -> torch.Tensor:
         x = (pictures.permute(0, 3, 1, 2).float() - self.mean) / self.spread
         model: Any = self.model
-        if isinstance(model, ResNet):
+        if isinstance(model, timm.models.ResNet):
             # The early stages' quadrants tell more about a scan than the last stage does.
             x = model.maxpool(model.act1(model.bn1(model.conv1(x))))
             stages = []
@@ -47,7 +45,7 @@ class FeatureNetwork(torch.nn.Module):
                 x = stage(x)
                 stages.append(functional.adaptive_avg_pool2d(x, 2).flatten(1))
             return torch.cat(stages, 1).float().sqrt()
-        if isinstance(model, VisionTransformer):
+        if isinstance(model, timm.models.VisionTransformer):
             tokens = model.forward_features(x)
             return torch.cat([tokens[:, 0], tokens[:, model.num_prefix_tokens :].mean(1)], 1)
         if model.pretrained_cfg.get("fixed_input_size"):
@@ -78,15 +76,15 @@ def create_timm_model(name: str, side: int, cache: Path | None) -> Any:
     architecture = _architecture(file) if file and is_local(name) else name
     try:
         model: Any = timm.create_model(architecture, num_classes=0)
-        if isinstance(model, VisionTransformer):
+        if isinstance(model, timm.models.VisionTransformer):
             patch = model.patch_embed.patch_size[0]
             model.set_input_size((side // patch * patch,) * 2)
             model.patch_embed.strict_img_size = False
         if file is None:
             return model
         weights = load_file(file)
-        if isinstance(model, VisionTransformer):
-            weights = checkpoint_filter_fn(weights, model)
+        if isinstance(model, timm.models.VisionTransformer):
+            weights = timm.models.vision_transformer.checkpoint_filter_fn(weights, model)
         missing = model.load_state_dict(weights, strict=False).missing_keys
     except (RuntimeError, SafetensorError) as error:
         raise InputError(f"{name} does not load as {architecture}: {str(error)[:200]}") from None

@@ -46,7 +46,7 @@ def _download(name: str, cache: Path) -> str:
 
     repository = f"timm/{name}"
     if name not in DEFAULT_NETWORKS:
-        import timm
+        from labelaudit.features.zoo import timm
 
         try:
             config: Any = timm.get_pretrained_cfg(name, allow_unregistered=False)
