@@ -41,7 +41,11 @@ def cluster(tmp_path_factory):
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
             yield SimpleNamespace(
-                address=address, workers=processes[1:], client=client, scheduler=processes[0]
+                address=address,
+                workers=processes[1:],
+                client=client,
+                scheduler=processes[0],
+                add_worker=lambda: processes.append(dask(*worker, folder=folder)),
             )
     finally:
         for process in processes:
@@ -112,6 +116,22 @@ def test_a_wrong_address_is_named(cli, digits, address):
     with mock.patch.object(cluster_module, "_CONNECT_SECONDS", 1):
         refused = cli("scan", digits.folder, "--cluster", address, exits=2)
     assert f"No Dask scheduler answers at --cluster {address}" in refused.err
+
+
+def test_with_no_worker_left_it_says_so_and_goes_on_with_the_next(cluster, digits, empty_cache):
+    class ReplaceWorkers(labelaudit.Progress):
+        @contextlib.contextmanager
+        def task(self, description, total):
+            yield lambda count: "Encoding" in description and [w.kill() for w in cluster.workers]
+
+        def note(self, text):
+            if "Waiting for a worker" in text:
+                cluster.add_worker()
+
+    settings = Settings(cluster=cluster.address, cache_dir=empty_cache)
+    with mock.patch.object(cluster_module, "_CONNECT_SECONDS", 2):
+        result = labelaudit.estimate_rate(digits.folder, settings, progress=ReplaceWorkers())
+    assert len(result.scores) == 450
 
 
 def test_a_lost_scheduler_is_named(cluster, digits, empty_cache):

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import lru_cache, partial
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
-from distributed import Client, KilledWorker
+from distributed import Client, Future, KilledWorker
 from distributed.client import FutureCancelledError
 from distributed.comm import CommClosedError, get_address_host_port
 
@@ -37,15 +37,35 @@ def connect(settings: Settings, progress: Progress) -> Iterator["Cluster"]:
             "`dask scheduler` prints, such as tcp://HOST:8786."
         ) from None
     with client:
-        if not client.nthreads():
-            progress.note(f"Waiting for a worker to join {address}.")
-            client.wait_for_workers(1)
+        _await_worker(client, progress)
         yield Cluster(client, settings.device, progress)
+
+
+def _await_worker(client: Client, progress: Progress) -> None:
+    if not client.nthreads():
+        progress.note("Waiting for a worker to join the cluster.")
+        client.wait_for_workers(1)
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """A future that says so when no worker is left to finish it."""
+
+    future: Future
+    progress: Progress
+
+    def result(self) -> list[Encoded]:
+        while not self.future.done():
+            try:
+                return self.future.result(timeout=_CONNECT_SECONDS)
+            except TimeoutError:
+                _await_worker(self.future.client, self.progress)
+        return self.future.result()
 
 
 class Cluster:
     def __init__(self, client: Client, device: str, progress: Progress) -> None:
-        self._client = client
+        self._client, self._progress = client, progress
 
         def chosen() -> str:  # Sent by value, so it also runs where labelaudit is missing.
             from labelaudit.features.runners import choose_device
@@ -70,7 +90,11 @@ class Cluster:
             for b in encoding.encoder.backbones
         )
         encoding = replace(encoding, encoder=replace(encoding.encoder, backbones=backbones))
-        submit = partial(self._client.submit, _encode, __version__, encoding, pure=False)
+
+        def submit(batch: Sequence[Job]) -> _Batch:
+            future = self._client.submit(_encode, __version__, encoding, batch, pure=False)
+            return _Batch(future, self._progress)
+
         try:
             yield from map_in_order(submit, jobs, encoding.batch, self._threads)
         except InputError as error:
