@@ -51,11 +51,8 @@ class Network:
         runs = [_score(trainer, rows, others) for trainer in trainers]
         for trainer in trainers:
             trainer.finish()
-        loss, logits = runs[0]
+        loss, likeliest, opinions = runs[0]
         doubted = ~training
-        own, sample = logits[rows], sample_of(len(rows), len(classes))
-        given = own[np.arange(len(rows)), codes[rows]]
-        opinions = Opinions(codes[rows], own.argmax(1), given, sample, own[sample])
         doubted[rows] = within_minority_limits(opinions, loss[rows])
         return replace(
             self._witness.judge(labels),
@@ -63,7 +60,7 @@ class Network:
             rate_loss=runs[-1][0],
             p_wrong=np.full(len(loss), np.nan),
             overlap=np.zeros(len(loss)),  # Unknown, so the interval rests on the histogram.
-            suggested=classes[logits.argmax(axis=1)],
+            suggested=classes[likeliest],
             doubted=doubted,
         )
 
@@ -95,10 +92,15 @@ def _brief_stage(plan: Plan) -> Stage:
     )
 
 
-def _score(trainer: Trainer, rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Phase 2's scores, and phase 1's logits."""
+def _score(
+    trainer: Trainer, rows: np.ndarray, others: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, Opinions]:
+    """Phase 2's scores, phase 1's likeliest classes, and its opinions of the training rows."""
     brief = trainer.plan.architecture == _AFFORDABLE.architecture
     stage = _brief_stage(trainer.plan) if brief else robust_stage(trainer, "pre-training")
     network = trainer.run(stage, trainer.new_network(), rows)
-    logits = trainer.logits(network, np.arange(len(trainer.labels))).numpy()
-    return suspicion(trainer, network, rows, others), logits
+    likeliest, given, _ = trainer.judged(network, np.arange(len(trainer.labels)))
+    sample = sample_of(len(rows), trainer.classes)
+    sampled = trainer.logits(network, rows[sample]).numpy()
+    opinions = Opinions(trainer.labels[rows], likeliest[rows], given[rows], sample, sampled)
+    return suspicion(trainer, network, rows, others), likeliest, opinions

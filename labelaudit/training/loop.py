@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from labelaudit.core.progress import Progress
+from labelaudit.features.vectors import chunks
 from labelaudit.training import checkpoints
 from labelaudit.training.architectures import build_network
 from labelaudit.training.plan import Plan
@@ -94,6 +95,15 @@ class Trainer:
     def logits(self, network: nn.Module, rows: np.ndarray) -> Tensor:
         return infer(network, self.pictures, rows, self.device, self.plan.batch)
 
+    def judged(self, network: nn.Module, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each row's likeliest class, its label's logit, and its loss, a chunk at a time."""
+        parts = []
+        for part in chunks(rows):
+            logits = self.logits(network, part)
+            given = logits[np.arange(len(part)), self.labels[part]]
+            parts.append((logits.argmax(1), given, logits.logsumexp(1) - given))
+        return tuple(map(np.concatenate, zip(*parts, strict=True)))
+
     def announce(self, rows: np.ndarray, epochs: int) -> None:
         """Says how long that many epochs will take, from a step of a throwaway network."""
         network, part = self.new_network(), rows[: self.plan.batch]
@@ -153,7 +163,7 @@ class Trainer:
     def _validate(self, network: nn.Module) -> dict[str, float]:
         if not len(self.validation):
             return {}
-        predicted = self.logits(network, self.validation).argmax(1).numpy()
+        predicted = self.judged(network, self.validation)[0]
         return {"validation_accuracy": float((predicted == self.labels[self.validation]).mean())}
 
 

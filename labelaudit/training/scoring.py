@@ -33,11 +33,7 @@ def suspicion(
 
     def score_others(network: nn.Module) -> None:
         if others is not None and len(others):
-            logits, labels = (
-                trainer.logits(network, others),
-                torch.as_tensor(trainer.labels[others]),
-            )
-            totals[others] += functional.cross_entropy(logits, labels, reduction="none").to(totals)
+            totals[others] += torch.as_tensor(trainer.judged(network, others)[2]).to(totals)
 
     stage = Stage(
         "scoring",

@@ -9,6 +9,8 @@ from labelaudit.training.loop import Trainer
 from labelaudit.training.noise import Noise
 from labelaudit.training.stage import Batch, Stage, sgd, steps
 
+_MOST_CANDIDATES = 50_000
+
 
 def transition_matrix(probabilities: Tensor) -> Tensor:
     """A class's anchor lies just below the 97th percentile, since the very top is overconfident."""
@@ -29,7 +31,8 @@ def train(trainer: Trainer, rows: np.ndarray, noise: Noise) -> nn.Module:
         "finding anchors", epochs, sgd(1e-4, momentum=0), steps(plan.sgd_rate), patience=epochs
     )
     network = trainer.run(first, trainer.new_network(), rows)
-    transition = transition_matrix(trainer.logits(network, rows).softmax(1)).to(trainer.device)
+    candidates = trainer.logits(network, rows[:: -(-len(rows) // _MOST_CANDIDATES)])
+    transition = transition_matrix(candidates.softmax(1)).to(trainer.device)
 
     def loss(network: nn.Module, batch: Batch) -> Tensor:
         return reweighted_loss(network(batch.images), batch.labels, transition)
