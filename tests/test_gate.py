@@ -132,4 +132,4 @@ def test_a_patient_leaks_into_an_unlabelled_split_and_copies_need_images(cli):
 def test_a_partial_checkout_does_not_pass(cli):
     truth = np.arange(400) % 2
     write_embedded(np.where(np.arange(400)[:, None] < 100, np.nan, blobs(truth)), label=truth)
-    assert "100 samples are unreadable" in cli(*GATE, "--max-rate", 0.05, exits=3).out
+    assert "Unreadable samples: 100" in cli(*GATE, "--max-rate", 0.05, exits=3).out

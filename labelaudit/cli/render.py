@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from labelaudit.cli.terminal import say, show_table
+from labelaudit.core.errors import counted
 
 if TYPE_CHECKING:
     from labelaudit.audit import Audit
@@ -50,7 +51,7 @@ def scan(result: "Scan") -> None:
     if result.files:
         cleaned = result.files["cleaned"]
         say(f"Wrote {cleaned.parent}: open report.html to review the suspects.")
-        say(f"{cleaned.name} leaves out {summary['removed']:,} rows.")
+        say(f"{cleaned.name} leaves out {counted(summary['removed'], 'row')}.")
         root_hint(cleaned, result.dataset.root)
 
 
@@ -87,13 +88,13 @@ def root_hint(manifest: Path, root: Path) -> None:
 
 def cleaning(result: "Cleaning") -> None:
     rate(result.audit)
-    say(f"Kept {result.kept:,} rows in {result.files[0]}")
-    say(f"Removed {len(result.removed):,} rows, saved in {result.files[1]}")
+    say(f"Kept {counted(result.kept, 'row')} in {result.files[0]}")
+    say(f"Removed {counted(len(result.removed), 'row')}, saved in {result.files[1]}")
     for file in result.files[2:]:
-        say(f"Relabelled {len(result.relabelled):,} rows, saved as they were in {file}")
+        say(f"Relabelled {counted(len(result.relabelled), 'row')}; the old labels are in {file}")
     samples = result.audit.samples
     if spared := (samples["suspect"] & samples["held_out"]).sum():
-        say(f"Left {spared:,} suspects outside the training rows alone; scan lists them.")
+        say(f"Left {counted(spared, 'suspect')} outside the training rows alone; see scan.")
     root_hint(result.files[0], result.audit.dataset.root)
 
 
@@ -128,7 +129,8 @@ def prediction(result: "Prediction", output: Path | None) -> None:
     from labelaudit.outputs.tables import spreadsheet_csv
 
     if output:
-        say(f"Labelled {len(result.probabilities):,} of {len(result.labels):,} samples in {output}")
+        samples = counted(len(result.labels), "sample")
+        say(f"Labelled {len(result.probabilities):,} of {samples} in {output}")
     else:
         for line in spreadsheet_csv(result.labels).decode("utf-8-sig").split("\r\n")[:-1]:
             say(line)

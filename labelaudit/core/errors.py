@@ -15,6 +15,10 @@ class UnreadableError(Exception):
     """One sample cannot be used. The message is listed as the reason for skipping it."""
 
 
+def counted(count: int, noun: str, plural: str = "s") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else plural}"
+
+
 def some(names: Iterable[object], limit: int = 8) -> str:
     """The first few names, quoted for a message."""
     quoted = [repr(str(name)) for name in names]

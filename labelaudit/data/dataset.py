@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from labelaudit.core.errors import InputError
+from labelaudit.core.errors import InputError, counted
 from labelaudit.data.manifests.labels import Labels, plain_labels
 from labelaudit.data.manifests.table import Table
 from labelaudit.data.manifests.text import TextTable
@@ -50,8 +50,8 @@ class Dataset:
     def describe(self) -> str:
         labels, groups = self.samples["label"], set(self.samples["group"]) - {""}
         counts = (
-            f"{len(labels):,} samples, {len(set(labels) - {''}):,} classes, "
-            f"{len(groups):,} groups, {(labels == '').sum():,} blank labels."
+            f"{counted(len(labels), 'sample')}, {counted(len(set(labels) - {''}), 'class', 'es')}, "
+            f"{counted(len(groups), 'group')}, {counted((labels == '').sum(), 'blank label')}."
         )
         columns = ", ".join(f"{role} = {name!r}" for role, name in self.columns.items())
         return f"Columns: {columns}. {counts}" if columns else counts

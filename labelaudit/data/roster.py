@@ -80,7 +80,7 @@ class Roster:
             reason = bad.mode()[0]
             hint = f" Paths were looked up under {self._dataset.root}; see --root."
             raise InputError(
-                f"{self._dataset.path}: {len(bad):,} of {len(samples):,} samples cannot be read. "
+                f"{self._dataset.path}: {len(bad):,} of {len(samples):,} samples cannot be used. "
                 f"The commonest reason: {reason}.{hint if 'not found' in reason else ''}"
             )
 

@@ -86,7 +86,7 @@ def _rate(audit: Audit, limit: float) -> Check:
         f"{rate.estimate:.1%} of the labels are wrong (90% interval {rate.low:.1%} to "
         f"{rate.high:.1%}); the limit is {limit:.1%}."
     )
-    message += f" {unreadable:,} samples are unreadable." if unreadable else ""
+    message += f" Unreadable samples: {unreadable:,}." if unreadable else ""
     return Check(
         "max-rate", _rate_status(audit, rate.estimate, limit), rate.estimate, limit, message
     )

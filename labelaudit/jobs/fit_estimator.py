@@ -42,7 +42,7 @@ def fit_estimator(
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> FittedEstimator:
-    """Makes about `runs` runs on each dataset, and writes them beside the estimator."""
+    """Makes up to `runs` runs on each dataset, and writes them beside the estimator."""
     datasets = [datasets] if isinstance(datasets, str | Path) else datasets
     loaded = [load_dataset(dataset, settings) for dataset in datasets]
     files = [Path(output), Path(output).with_suffix(".runs.parquet")]
@@ -54,7 +54,7 @@ def fit_estimator(
         found = _runs(
             evidence, -(-runs // DESIGNS[settings.model].runs_per_subset), settings, progress
         )
-        records += [{"dataset": dataset.path.resolve().stem} | run for run in found]
+        records += [{"dataset": dataset.path.resolve().stem} | run for run in found[:runs]]
     table = pd.DataFrame(records)
     if (usable := sum(bool(run["recognised"]) for run in records)) < _FEWEST_RUNS:
         raise InputError(
