@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score
 
 import labelaudit
 from labelaudit import InputError, Settings
-from labelaudit.data.noise import plant_noise
+from labelaudit.data.noise import plant_lookalike_noise, plant_noise
 from labelaudit.models.probe import head
 
 
@@ -45,6 +45,26 @@ def test_the_rate_is_recovered(kind, rate, classes):
     )
     assert result.noise_rate.estimate == pytest.approx(rate, abs=0.025)
     assert result.noise_rate.low <= rate <= result.noise_rate.high
+
+
+@pytest.mark.parametrize("classes", [2, 3, 5])
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_errors_on_lookalikes_are_found_where_the_classes_leave_a_gap(classes, split):
+    truth, rng = np.arange(3000) % classes, np.random.default_rng(0)
+    vectors, splits = blobs(truth, 6), np.where(np.arange(3000) < 2000, "train", "test")
+    labels = plant_lookalike_noise(truth, 0.15, blobs(truth, 0)[:, -classes:], rng)
+    result = labelaudit.estimate_rate(*write_embedded(vectors, label=labels, split=splits))
+    wrong = np.flatnonzero((labels != truth) & (splits == split))
+    assert f1(result.suspects.index[result.suspects["split"] == split], wrong) > 0.85
+    assert result.split_rates[split].estimate == pytest.approx(0.15, abs=0.04)
+
+
+@pytest.mark.parametrize("classes", [2, 3, 5])
+@pytest.mark.parametrize("distance", [1.5, 2.5, 3.5])
+def test_classes_that_merely_overlap_lose_next_to_nothing(classes, distance):
+    truth = np.arange(2000) % classes
+    result = labelaudit.estimate_rate(*write_embedded(blobs(truth, distance), label=truth))
+    assert len(result.removed) <= 10
 
 
 def test_rows_beyond_the_fitted_sample_are_judged_as_well(monkeypatch):

@@ -7,7 +7,7 @@ from labelaudit.models.judgement import Model
 from labelaudit.models.probe import Probe
 
 # An estimator holds only for the kind of loss that it was fitted on.
-LOSS_KINDS = {"probe": "probe-posterior-1", "network": "network-compact-2"}
+LOSS_KINDS = {"probe": "probe-posterior-2", "network": "network-compact-2"}
 
 
 def build_model(evidence: Evidence, settings: Settings, progress: Progress) -> Model:

@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from labelaudit.models.probe.gaps import overlap, steepening
 from labelaudit.models.probe.parameters import Parameters, flat, softmax, transition_of
 from labelaudit.models.probe.priors import anchor_counts, priors, starting_point, with_binary_slope
 
@@ -18,6 +19,8 @@ _MAX_TILT = 2.0
 # The gain in log-likelihood that a tilt must bring. Without evidence for it, a tilt would only
 # pass the model's own confusions off as wrong labels.
 _TILT_EVIDENCE = 4.0
+# People who confuse look-alikes also slip on some plain images. As a share of the overlap.
+_FEWEST_PLAIN_ERRORS = 0.05
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,10 @@ class NoiseLayer:
     tilted: bool = False
     # The labels that the head learnt for each true class. By default, the transition matrix.
     patterns: np.ndarray | None = None
+
+    @property
+    def learnt_patterns(self) -> np.ndarray:
+        return transition_of(self.parameters)[0] if self.patterns is None else self.patterns
 
     def probabilities(self, scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, ...]:
         """P(true class | image), and P(true class | image, given label)."""
@@ -53,7 +60,8 @@ def fit_noise_layer(scores: np.ndarray, labels: np.ndarray) -> NoiseLayer:
     # The tilted layer gets no patterns: where errors pile up on one label, it rightly loses.
     tilted = replace(layer, tilted=True, patterns=np.eye(classes))
     tilted, tilted_cost = _fit(tilted, scores, labels, mean, width)
-    return tilted if tilted_cost < cost - _TILT_EVIDENCE else layer
+    layer = tilted if tilted_cost < cost - _TILT_EVIDENCE else layer
+    return _within_gaps(layer, scores, labels, mean, width)
 
 
 def adapt_noise_layer(layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray) -> NoiseLayer:
@@ -61,9 +69,25 @@ def adapt_noise_layer(layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray)
     mean, width = priors(anchor_counts(scores, labels))
     mean = mean._replace(log_slope=layer.parameters.log_slope, bias=layer.parameters.bias)
     start = layer.parameters._replace(shared_rate=mean.shared_rate)
-    patterns = transition_of(layer.parameters)[0] if layer.patterns is None else layer.patterns
-    layer = replace(layer, parameters=start, tilted=False, patterns=patterns)
-    return _fit(layer, scores, labels, mean, width)[0]
+    adapted = replace(layer, parameters=start, tilted=False, patterns=layer.learnt_patterns)
+    adapted = _fit(adapted, scores, labels, mean, width)[0]
+    return _within_gaps(adapted, scores, labels, mean, width) if layer.tilted else adapted
+
+
+def _within_gaps(
+    layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray, mean: Parameters, width: Parameters
+) -> NoiseLayer:
+    """Where the layer sees more overlap than the scores show, the excess is look-alike errors."""
+    prior, posterior = layer.probabilities(scores, labels)
+    rate = 1 - posterior[np.arange(len(labels)), labels].mean()
+    if rate < _FEWEST_PLAIN_ERRORS * overlap(prior) or (factor := steepening(prior)) == 1:
+        return layer
+    own = layer.parameters
+    steep = {"log_slope": own.log_slope + np.log(factor), "bias": own.bias * factor}
+    held = width._replace(log_slope=np.array([0.002]), bias=np.full_like(own.bias, 0.03))
+    start = own._replace(**steep, shared_rate=np.zeros(1), tilt=np.zeros(1))
+    layer = replace(layer, parameters=start, tilted=True, patterns=layer.learnt_patterns)
+    return _fit(layer, scores, labels, mean._replace(**steep), held)[0]
 
 
 class _Likelihood:
