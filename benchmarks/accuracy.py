@@ -15,6 +15,7 @@ import pandas as pd
 from accuracy_report import write_report
 from joblib import Memory, Parallel, delayed
 from peer import peer_scores, probabilities, tuned_strength
+from PIL import Image
 from sklearn.metrics import average_precision_score, f1_score
 
 from labelaudit.audit import reach_verdict
@@ -37,6 +38,7 @@ RATES = {
     "lookalike": (0.1, 0.2),
 }
 SEEDS = range(3)
+EASY_GARMENTS = (1, 8, 9)  # Trousers, bags and boots.
 remember = Memory(WORK, verbose=0).cache
 
 
@@ -45,6 +47,22 @@ def estimator_without(name, model="probe"):
     runs = pd.read_parquet(ROOT / "estimators" / f"{model}.runs.parquet")
     others = runs[[not name.startswith(dataset) for dataset in runs["dataset"]]]
     return fitting.fit(others, LOSS_KINDS[model], BINNINGS[model])
+
+
+def among_easy_classes(path):
+    """A copy of a two-class dataset, with three kinds of garment added as further classes."""
+    hard, garments = np.load(path), np.load(path.with_name("fashion.npz"))
+    images, labels = hard["train_images"], hard["train_labels"].ravel()
+    kinds = garments["train_labels"].ravel()
+    rows = np.flatnonzero(np.isin(kinds, EASY_GARMENTS))[: len(labels)]
+    added = [Image.fromarray(i).resize(images.shape[1:]) for i in garments["train_images"][rows]]
+    mixed = WORK / f"{path.stem}+easy.npz"
+    np.savez(
+        mixed,
+        train_images=np.r_[images, np.array(added)],
+        train_labels=np.r_[labels, 2 + np.searchsorted(EASY_GARMENTS, kinds[rows])],
+    )
+    return mixed
 
 
 def training_evidence(path):
@@ -120,6 +138,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder of MedMNIST-style .npz files")
     paths = sorted(parser.parse_args().data.glob("*.npz"), key=lambda p: -p.stat().st_size)
+    paths += [among_easy_classes(p) for p in paths if p.stem in ("nih_cxr", "breastmnist")]
     scored = Parallel(n_jobs=-1)(delayed(score_dataset)(path) for path in paths)
     results = pd.DataFrame([record for records in scored for record in records])
     results.to_csv(WORK / "accuracy.csv", index=False)

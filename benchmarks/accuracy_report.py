@@ -4,8 +4,8 @@ import matplotlib.pyplot as plt
 from documents import fill
 from peer import FILTERS, RANKINGS
 
-# These images barely show their classes. They count only in their own rows and in coverage.
-HARD = ("retinamnist", "nih_cxr")
+# These images barely show some of their classes. They count only in their own rows and in coverage.
+HARD = ("retinamnist", "nih_cxr", "nih_cxr+easy", "breastmnist+easy")
 
 
 def write_report(runs, docs):

@@ -49,6 +49,11 @@ class Audit:
         return self.reason is None
 
     @property
+    def decided(self) -> bool:
+        """Whether suspects may be acted on: by a verdict, or by the user's own cut."""
+        return self.conclusive or self.settings.forget_rate is not None
+
+    @property
     def scores(self) -> pd.DataFrame:
         """Every scored sample, worst first."""
         return self.samples[[*COLUMNS, "suspect"]]
@@ -72,9 +77,8 @@ class Audit:
     @property
     def condemned(self) -> pd.DataFrame:
         """The suspects that cleaning acts on: never held-out rows, and none without a verdict."""
-        decided = self.conclusive or self.settings.forget_rate is not None
         return self.samples.loc[
-            self.samples["suspect"] & ~self.samples["held_out"] & decided, COLUMNS
+            self.samples["suspect"] & ~self.samples["held_out"] & self.decided, COLUMNS
         ]
 
     @property
@@ -141,10 +145,14 @@ def estimate_rate(rows: pd.DataFrame, estimator: Estimator, classes: int) -> Rat
 
 def _with_judgement(samples: pd.DataFrame, judgement: Judgement) -> pd.DataFrame:
     """A label that a person has settled is right."""
-    reviewed = samples["reviewed"].to_numpy()
+    reviewed, training = (samples[column].to_numpy() for column in ("reviewed", "training"))
+
+    def settled(loss: np.ndarray) -> np.ndarray:
+        return np.where(reviewed, min(loss[training].min(), 0), loss)
+
     return samples.assign(
-        loss=np.where(reviewed, judgement.loss.min().clip(max=0), judgement.loss),
-        rate_loss=np.where(reviewed, judgement.rate_loss.min().clip(max=0), judgement.rate_loss),
+        loss=settled(judgement.loss),
+        rate_loss=settled(judgement.rate_loss),
         p_wrong=judgement.p_wrong * ~reviewed,
         overlap=judgement.overlap * ~reviewed,
         suggested_label=np.where(reviewed, samples["label"], judgement.suggested),

@@ -12,6 +12,7 @@ from hypothesis import settings
 from samples import noisy_digits, write_folders
 
 from labelaudit.cli import main
+from labelaudit.features.cache import WEIGHTS
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -34,7 +35,7 @@ def _in_scratch_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def empty_cache(cache, scanned, tmp_path):
     """Has the weights, and no features."""
-    shutil.copytree(cache / "weights", tmp_path / "empty" / "weights", copy_function=os.link)
+    shutil.copytree(cache / WEIGHTS, tmp_path / "empty" / WEIGHTS, copy_function=os.link)
     return tmp_path / "empty"
 
 

@@ -16,6 +16,7 @@ from samples import f1, read_csv, texture
 import labelaudit
 from labelaudit import Settings
 from labelaudit.features import encoding
+from labelaudit.features.cache import FEATURES, WEIGHTS
 from labelaudit.features.encoders import RESNET
 
 
@@ -37,14 +38,14 @@ def test_only_changed_images_are_decoded_again(scanned, manifest, decoded):
 
 def test_the_cache_is_private_and_holds_no_names(scanned, cache):
     assert cache.stat().st_mode & 0o077 == 0
-    assert not any(b".png" in file.read_bytes() for file in cache.glob("features/*"))
+    assert not any(b".png" in file.read_bytes() for file in cache.glob(f"{FEATURES}/*"))
 
 
 @pytest.mark.parametrize("where", [0, 0.5])
 def test_a_damaged_cache_repairs_itself(digits, empty_cache, where):
     settings = Settings(cache_dir=empty_cache)
     first = labelaudit.estimate_rate(digits.folder, settings)
-    for file in empty_cache.glob("features/*.sqlite"):
+    for file in empty_cache.glob(f"{FEATURES}/*.sqlite"):
         with file.open("r+b") as stream:
             stream.seek(int(where * file.stat().st_size))
             stream.write(b"\xff" * 9000)
@@ -101,16 +102,20 @@ def test_a_scan_opens_no_connection(digits, empty_cache):
 
 def test_clear_deletes_features_and_nothing_else(cli, digits, empty_cache):
     cli("estimate-rate", digits.folder, "--cache-dir", empty_cache)
-    (empty_cache / "features" / "mine.txt").touch()
+    mine = ("features/a.sqlite", "weights/a.safetensors", "checkpoints/a.safetensors")
+    for name in mine:
+        (empty_cache / name).parent.mkdir()
+        (empty_cache / name).touch()
     assert "Features: 0.0 MB" not in cli("cache", "info", "--cache-dir", empty_cache).out
     cleared = cli("cache", "clear", "--cache-dir", empty_cache).out
     assert "Features: 0.0 MB" in cleared
     assert RESNET in cleared
-    assert (empty_cache / "features" / "mine.txt").exists()
+    assert RESNET not in cli("cache", "clear", "--weights", "--cache-dir", empty_cache).out
+    assert all((empty_cache / name).exists() for name in mine)
 
 
 def test_local_weights_and_timm_names(cli, scanned, digits, cache):
-    shutil.copy(cache / "weights" / f"{RESNET}.safetensors", "resnet18.safetensors")
+    shutil.copy(cache / WEIGHTS / f"{RESNET}.safetensors", "resnet18.safetensors")
     for encoder in ("resnet18.safetensors", "resnet18.a1_in1k"):
         result = labelaudit.estimate_rate(digits.folder, Settings(encoder=encoder))
         wrong = digits.table["path"][np.flatnonzero(digits.table["wrong"])]
@@ -120,6 +125,7 @@ def test_local_weights_and_timm_names(cli, scanned, digits, cache):
     for encoder, cause in (
         ("resnet34.safetensors", "lacks"),
         ("w.pt", "Pickled"),
+        ("typo.safetensors", "does not exist"),
         ("nonet", "timm"),
     ):
         assert (

@@ -17,6 +17,7 @@ import labelaudit
 from labelaudit import Settings
 from labelaudit.features import cluster as cluster_module
 from labelaudit.features import encoding
+from labelaudit.features.cache import WEIGHTS
 from labelaudit.features.encoders import RESNET
 
 
@@ -92,7 +93,7 @@ def test_files_that_workers_cannot_see_are_an_error_and_not_skipped(cluster, man
 
 
 def test_workers_find_local_weights_by_a_relative_path(cluster, digits, empty_cache):
-    Path("resnet18.safetensors").symlink_to(empty_cache / "weights" / f"{RESNET}.safetensors")
+    Path("resnet18.safetensors").symlink_to(empty_cache / WEIGHTS / f"{RESNET}.safetensors")
     settings = Settings(cluster=cluster.address, encoder="resnet18.safetensors")
     digits.table[:60].assign(path=f"{digits.folder}/" + digits.table["path"]).to_csv(
         "few.csv", columns=["path", "label"], index=False

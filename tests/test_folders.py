@@ -27,6 +27,12 @@ def test_splits_clutter_and_a_class_missing_from_a_split():
     ]
 
 
+def test_a_folder_s_splits_can_be_turned_off():
+    rows("train/a/1.png", "train/b/2.png", "test/a/3.png")
+    samples = load_dataset(".", Settings(split_column="")).samples
+    assert samples[["split", "training"]].to_numpy().tolist() == [["", True]] * 3
+
+
 def test_train_beside_bus_is_a_class():
     assert rows("bus/1.png", "train/2.png") == [
         ("bus/1.png", "bus", ""),

@@ -67,6 +67,19 @@ def test_classes_that_merely_overlap_lose_next_to_nothing(classes, distance):
     assert len(result.removed) <= 10
 
 
+@pytest.mark.parametrize("classes", [3, 6])
+@pytest.mark.parametrize("distance", [1, 1.5, 2.5])
+@pytest.mark.parametrize("rate", [0, 0.1])
+def test_a_hard_pair_among_easy_classes_is_not_taken_for_noise(classes, distance, rate):
+    truth, splits = np.arange(3000) % classes, np.where(np.arange(3000) < 2100, "train", "test")
+    vectors, labels = blobs(np.maximum(truth, 1), 8), noisy(truth, rate)
+    vectors[truth == 0, 0] += distance
+    result = labelaudit.estimate_rate(*write_embedded(vectors, label=labels, split=splits))
+    assert (labels == truth)[result.suspects.index].sum() < 45
+    for found in result.split_rates.values():
+        assert found.low <= rate <= found.high
+
+
 def test_rows_beyond_the_fitted_sample_are_judged_as_well(monkeypatch):
     monkeypatch.setattr(head, "FITTED_ROWS", 500)
     truth = np.arange(3000) % 4
@@ -101,6 +114,15 @@ def test_probabilities_in_any_column_order_or_as_a_table_with_ids():
         result = labelaudit.estimate_rate(manifest, Settings(probs=file))
         assert f1(result.removed, np.flatnonzero(labels != truth)) > 0.95
         assert result.skipped["id"].tolist() == missing
+
+
+@pytest.mark.parametrize("votes", [1, 5])
+def test_predictions_and_votes_are_not_taken_for_probabilities(votes):
+    truth = np.arange(600) % 3
+    counts = np.random.default_rng(0).multinomial(votes, softmax(blobs(truth, 4)[:, :3], axis=1))
+    manifest, _ = write_embedded(counts / votes, label=truth)
+    with pytest.raises(InputError, match="too few values"):
+        labelaudit.estimate_rate(manifest, Settings(probs="vectors.npy"))
 
 
 def test_vectors_that_do_not_fit_are_refused():

@@ -7,12 +7,16 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
+from safetensors.numpy import load_file, save_file
 from samples import FIXTURES, blobs, f1, read_csv, write_embedded
 
 import labelaudit
-from labelaudit import Settings
+from labelaudit import InputError, Settings
 from labelaudit.core.settings import METHODS
 from labelaudit.data.noise import plant_noise
+from labelaudit.features.cache import CHECKPOINTS, WEIGHTS
+from labelaudit.features.encoders import RESNET
+from labelaudit.outputs.destination import Destination
 from labelaudit.training import pictures
 
 
@@ -81,6 +85,64 @@ def test_when_the_audit_cannot_tell_no_class_is_explained_away():
     assert not result.audit.conclusive
     assert result.audit.removed == []
     assert set(labelaudit.predict("labelaudit-model", *arguments).labels["label"]) == {"0", "1"}
+
+
+def test_without_a_training_split_the_test_rows_are_still_not_learnt():
+    truth, split = np.arange(500) % 2, np.where(np.arange(500) < 400, "dev", "test")
+    labels = np.where(split == "test", 1 - truth, truth)
+    result = labelaudit.retrain(*write_embedded(blobs(truth), label=labels, split=split))
+    assert result.metrics["test"]["samples"] == 100
+    assert result.audit.noise_rate.estimate < 0.01
+
+
+def test_test_rows_that_the_scores_leave_out_are_counted(cli):
+    truth, split = np.arange(500) % 2, np.where(np.arange(500) < 400, "train", "test")
+    write_embedded(blobs(truth), label=np.where(np.arange(500) < 470, truth, 2), split=split)
+    said = cli("retrain", "table.csv", "--embeddings", "vectors.npy").out
+    assert "leave out 30 test samples: its class is not in the training rows" in said
+
+
+def test_a_rare_class_with_right_labels_is_learnt_as_well_as_by_plain_training():
+    split, losses = np.where(np.arange(3000) < 1500, "train", "test"), []
+    for seed in range(6):
+        truth = (np.random.default_rng(seed).random(3000) < 0.05).astype(int)
+        arguments = write_embedded(blobs(truth, 1.5, seed), label=truth, split=split)
+        cleaned, plain = labelaudit.retrain(*arguments).runs["balanced_accuracy"]
+        losses.append(plain - cleaned)
+    assert max(losses) < 0.03
+
+
+def test_predict_matches_a_table_s_columns_by_name():
+    truth = np.arange(300) % 3
+    manifest, _ = write_embedded(blobs(truth), label=truth)
+    table = pd.DataFrame(blobs(truth)).add_prefix("f")
+    table.to_csv("e.csv", index=False)
+    labelaudit.retrain(manifest, Settings(embeddings="e.csv"))
+    table.iloc[:, ::-1].to_csv("e.csv", index=False)
+    predicted = labelaudit.predict("labelaudit-model", manifest, Settings(embeddings="e.csv"))
+    assert (predicted.labels["label"] == truth.astype(str)).mean() > 0.98
+    with pytest.raises(InputError, match="takes --embeddings"):
+        labelaudit.predict("labelaudit-model", manifest, Settings(probs="e.csv"))
+
+
+def test_local_weights_may_move_after_training_but_not_change(cli, split, cache):
+    weights = load_file(cache / WEIGHTS / f"{RESNET}.safetensors")
+    save_file(weights, "resnet18.safetensors")
+    cli("retrain", split, "--encoder", "resnet18.safetensors")
+    predict = ("predict", "labelaudit-model", split)
+    before = cli(*predict).out
+    Path("moved").mkdir()
+    moved = Path("resnet18.safetensors").rename("moved/resnet18.safetensors")
+    assert "does not exist" in cli(*predict, exits=2).err
+    assert cli(*predict, "--encoder", moved).out == before
+    save_file(weights | {"conv1.weight": -weights["conv1.weight"]}, "resnet18.safetensors")
+    assert "does not hold the weights" in cli(*predict, exits=2).err
+
+
+def test_a_failed_write_loses_no_training(cli, split):
+    with mock.patch.object(Destination, "write", side_effect=InputError("The disk is full.")):
+        cli("retrain", split, "--epochs", 2, exits=2)
+    assert "going on after epoch 2" in cli("retrain", split, "--epochs", 2).err
 
 
 def test_cleaning_beats_plain_training_on_a_swamped_minority():
@@ -171,7 +233,7 @@ def test_an_interrupted_run_goes_on_to_the_same_model(cli, split, cache, method,
         labelaudit.retrain(split, methods=[method], epochs=20, progress=Interrupt(after))
     assert "going on after epoch" in cli("retrain", split, "--method", method, "--epochs", 20).err
     assert model_bytes() == unbroken
-    assert not list(cache.glob("checkpoints/*.safetensors"))
+    assert not list(cache.glob(f"{CHECKPOINTS}/*.safetensors"))
 
 
 def test_an_interrupted_network_audit_goes_on_to_the_same_scores(digits):

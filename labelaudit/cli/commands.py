@@ -163,7 +163,7 @@ def retrain(
 
 
 @app.command(epilog="Example: labelaudit predict model xrays -o predicted.csv")
-@with_settings({"path_column", "root", "embeddings", "probs", *RUN} - {"seed"})
+@with_settings({"path_column", "root", "encoder", "embeddings", "probs", *RUN} - {"seed"})
 def predict(
     model: Annotated[Path, Argument(help="The folder that retrain wrote.")],
     data: Annotated[Path, Argument(help="An image, a folder, a manifest or an .npz.")],

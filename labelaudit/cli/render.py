@@ -83,14 +83,14 @@ def _rates(result: "Scan") -> None:
 
 def root_hint(manifest: Path, root: Path) -> None:
     if manifest.parent.resolve() != root.resolve():
-        say(f"To read {manifest.name}, pass --root {shlex.quote(str(root))}")
+        say(f"To read {manifest}, pass --root {shlex.quote(str(root))}")
 
 
 def cleaning(result: "Cleaning") -> None:
     rate(result.audit)
     say(f"Kept {counted(result.kept, 'row')} in {result.files[0]}")
     say(f"Removed {counted(len(result.removed), 'row')}, saved in {result.files[1]}")
-    for file in result.files[2:]:
+    for file in result.files[2:] if result.relabelled else ():
         say(f"Relabelled {counted(len(result.relabelled), 'row')}; the old labels are in {file}")
     samples = result.audit.samples
     if spared := (samples["suspect"] & samples["held_out"]).sum():
@@ -109,8 +109,10 @@ def retraining(result: "Retraining") -> None:
     rate(result.audit)
     test = result.metrics["test"]
     say(f"Scored on {test['samples']:,} samples: {test['description']}.")
+    for reason, count in test["skipped"].items():
+        say(f"The scores leave out {counted(count, 'test sample')}: {reason}.", "yellow")
     if related := test["related_to_training"]:
-        say(f"{related:,} of them share a patient or an image with the training rows.", "yellow")
+        say(f"Sharing a patient or an image with the training rows: {related:,}.", "yellow")
     show_table(
         ("Method", "Accuracy", "Balanced accuracy", "F1", "AUC"),
         (

@@ -23,11 +23,15 @@ def load_dataset(location: PathLike, settings: Settings) -> Dataset:
         raise InputError(f"{path} does not exist. Give a folder of classes, a manifest or an .npz.")
     if path.is_dir():
         _refuse_options(path, settings, _MANIFEST_OPTIONS)
-        return read_folders(path)
-    if path.suffix.lower() == ".npz":
+        dataset = read_folders(path)
+    elif path.suffix.lower() == ".npz":
         _refuse_options(path, settings, tuple({*_MANIFEST_OPTIONS} - {"label_column"}))
-        return read_medmnist(path, settings.label_column)
-    return read_manifest(path, settings)
+        dataset = read_medmnist(path, settings.label_column)
+    else:
+        return read_manifest(path, settings)
+    if settings.split_column == "":
+        return replace(dataset, samples=dataset.samples.assign(split="", training=True))
+    return dataset
 
 
 def load_unlabelled(location: PathLike, settings: Settings) -> Dataset:

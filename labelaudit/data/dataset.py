@@ -12,7 +12,7 @@ from labelaudit.data.manifests.labels import Labels, plain_labels
 from labelaudit.data.manifests.table import Table
 from labelaudit.data.manifests.text import TextTable
 from labelaudit.data.pixels import Source
-from labelaudit.data.splits import training_rows
+from labelaudit.data.splits import is_test, training_rows
 
 # Stands in for the label of a sample that is only to be classified.
 UNLABELLED = "?"
@@ -63,8 +63,11 @@ class Dataset:
 
 
 def learnt_from(samples: pd.DataFrame) -> pd.Series:
-    """The training rows, or every row where only held-out splits were given."""
-    return samples["training"] | (not samples["training"].any())
+    """The training rows. Without any, the validation rows; the test rows only if they are all."""
+    if samples["training"].any():
+        return samples["training"]
+    test = samples["split"].isin([*filter(is_test, samples["split"].unique())])
+    return ~test | test.all()
 
 
 def sample_table(

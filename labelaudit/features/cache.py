@@ -13,12 +13,16 @@ from labelaudit.core.files import make_folder
 
 Result = TypeVar("Result")
 
+# Named after the product, so that clearing a shared folder cannot touch anyone else's files.
+FEATURES, WEIGHTS, CHECKPOINTS = (
+    f"labelaudit-{part}" for part in ("features", "weights", "checkpoints")
+)
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 def make_cache(folder: Path) -> None:
     """Owner-only, since features and sketches say something of the patients' images."""
-    for part in (folder, folder / "features", folder / "weights"):
+    for part in (folder, folder / FEATURES, folder / WEIGHTS):
         make_folder(part, mode=0o700)
 
 
@@ -30,7 +34,7 @@ class Store:
 
     def __init__(self, cache: Path, settings: str) -> None:
         name = hashlib.sha256(settings.encode()).hexdigest()[:16]
-        self._path = cache / "features" / f"{name}.sqlite"
+        self._path = cache / FEATURES / f"{name}.sqlite"
 
     def read(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         query = f"SELECT * FROM cached WHERE key IN ({','.join('?' * len(keys))})"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from labelaudit.core.errors import UnreadableError
+from labelaudit.core.errors import InputError, UnreadableError
 from labelaudit.core.progress import Progress
 from labelaudit.data.pixels import Image, Source, read_image
 from labelaudit.features.cache import make_cache
@@ -77,6 +77,8 @@ class Encoding:
             features = np.split(run(np.concatenate(flat)), np.cumsum([*map(len, flat)])[:-1])
             for result, stack, own in zip(readable, stacks, features, strict=True):
                 pooled = pool(own.reshape(*stack.shape[:2], -1), volumes=self.encoder.volumes)
+                if not np.abs(pooled).max() <= np.finfo(np.float16).max:
+                    raise InputError(f"The features of {self.encoder} overflow on {self.device}.")
                 result.append(pooled.astype(np.float16).tobytes())
         return results
 

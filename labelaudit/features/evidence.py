@@ -27,7 +27,7 @@ class Evidence:
     - `vector`: the row of `features` and of `sketches`;
     - `cluster`: shared by copies;
     - `unit`: shared by rows that must not vouch for each other: copies, and one group's rows;
-    - `training`: learnt from, which is every row if only held-out splits were given;
+    - `training`: learnt from, which held-out rows are too if there are no others;
     - `held_out`: in a split that is never cleaned.
     """
 
@@ -40,6 +40,7 @@ class Evidence:
     sketches: Sketches | None
     encoder: Encoder | str
     device: str = "cpu"
+    columns: Sequence[str] = ()  # Of a supplied table.
 
     def subset(self, rows: np.ndarray) -> "Evidence":
         """With the features in memory."""
@@ -58,7 +59,7 @@ def gather_evidence(dataset: Dataset, settings: Settings, progress: Progress) ->
     roster.training_classes()
     if settings.needs_images:
         return _from_images(roster, extract(roster, settings, progress))
-    return _from_vectors(roster, identify_vectors(dataset, roster, settings), settings)
+    return _from_vectors(roster, *identify_vectors(dataset, roster, settings), settings)
 
 
 def _from_images(roster: Roster, images: Extracted) -> Evidence:
@@ -79,7 +80,9 @@ def _from_images(roster: Roster, images: Extracted) -> Evidence:
     )
 
 
-def _from_vectors(roster: Roster, vectors: Vectors, settings: Settings) -> Evidence:
+def _from_vectors(
+    roster: Roster, vectors: Vectors, columns: list[str], settings: Settings
+) -> Evidence:
     roster.apply_decisions()
     roster.skip_unknown_classes()
     samples = roster.usable()
@@ -93,6 +96,7 @@ def _from_vectors(roster: Roster, vectors: Vectors, settings: Settings) -> Evide
         [(vectors.shape[1], 1.0)],
         None,
         "embeddings" if settings.embeddings else "probabilities",
+        columns=columns,
     )
 
 

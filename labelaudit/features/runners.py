@@ -8,6 +8,7 @@ import numpy as np
 
 from labelaudit.core.errors import InputError
 from labelaudit.core.progress import SILENT, Progress
+from labelaudit.features.cache import WEIGHTS
 from labelaudit.features.encoders import DEFAULT_NETWORKS, Backbone
 from labelaudit.features.weights import weights_file
 
@@ -64,7 +65,7 @@ def load_runner(backbone: Backbone, device: str, cache: Path) -> Runner:
 
 
 def _graph(backbone: Backbone, cache: Path) -> Path:
-    return cache / "weights" / f"{backbone.name}.{backbone.side}.v{FEATURES_VERSION}.onnx"
+    return cache / WEIGHTS / f"{backbone.name}.{backbone.side}.v{FEATURES_VERSION}.onnx"
 
 
 def _onnx_runner(graph: Path) -> Runner:

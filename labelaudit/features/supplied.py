@@ -15,11 +15,24 @@ from labelaudit.data.pixels.sources import array_digests
 from labelaudit.data.roster import Roster
 from labelaudit.features.vectors import VectorFile, Vectors
 
+_FEWEST_LEVELS = 12
 
-def identify_vectors(dataset: Dataset, roster: Roster, settings: Settings) -> Vectors:
-    """Reads them, and enters them in the roster in place of images."""
+
+def identify_vectors(
+    dataset: Dataset, roster: Roster, settings: Settings, order: Sequence[str] = ()
+) -> tuple[Vectors, list[str]]:
+    """Reads them, and enters them in the roster in place of images.
+
+    Also gives a table's column names. Columns with the names in `order` are put in that order.
+    """
     file = Path(settings.embeddings or settings.probs or "")
-    vectors = _read_vectors(file, dataset, probabilities=settings.probs is not None)
+    if file.suffix.lower() == ".npy":
+        values, names = _from_array(file, dataset), []
+    else:
+        table = _from_table(file, dataset)
+        table = table[list(order)] if sorted(order) == sorted(table.columns) else table
+        values, names = table.to_numpy(), table.columns.tolist()
+    vectors = _checked(values, file, dataset, probabilities=settings.probs is not None)
 
     def identities(rows: Sequence[int]) -> list[tuple[str, str, str]]:
         block = vectors[np.array(rows)]
@@ -29,10 +42,10 @@ def identify_vectors(dataset: Dataset, roster: Roster, settings: Settings) -> Ve
         ]
 
     roster.identify(roster.samples.index.to_series(), identities)
-    if settings.embeddings:
-        usable = roster.samples[roster.samples["skip"] == ""]
-        _refuse_labels(file, vectors, usable.sample(min(len(usable), 5_000), random_state=0))
-    return vectors
+    usable = roster.samples[roster.samples["skip"] == ""]
+    refuse = _refuse_labels if settings.embeddings else _refuse_votes
+    refuse(file, vectors, usable.sample(min(len(usable), 5_000), random_state=0))
+    return vectors, names
 
 
 class _LogProbabilities:
@@ -61,11 +74,17 @@ def _refuse_labels(path: Path, vectors: Vectors, samples: pd.DataFrame) -> None:
         raise InputError(f"Feature {copied.argmax() + 1} of {path} repeats the labels. Remove it.")
 
 
-def _read_vectors(path: Path, dataset: Dataset, *, probabilities: bool) -> Vectors:
-    """A row for each row of the dataset; all NaN where a table has none for its id."""
-    if dataset.path.is_dir() and path.suffix.lower() == ".npy":
-        raise InputError(f"A folder's files have no order to match {path}. Give a table with ids.")
-    vectors = _from_array(path) if path.suffix.lower() == ".npy" else _from_table(path, dataset)
+def _refuse_votes(path: Path, logits: Vectors, samples: pd.DataFrame) -> None:
+    """A model that hardly grades its doubt would have its own mistakes taken for wrong labels."""
+    runners_up = np.sort(logits[samples.index.to_numpy()], axis=1)[:, -2]
+    if len(np.unique(runners_up)) < min(_FEWEST_LEVELS, len(samples) / 5):
+        raise InputError(
+            f"The probabilities in {path} take too few values to tell the model's mistakes from "
+            "wrong labels. Give unrounded ones, not predictions or votes, or use --embeddings."
+        )
+
+
+def _checked(vectors: np.ndarray, path: Path, dataset: Dataset, *, probabilities: bool) -> Vectors:
     if vectors.ndim == 1 and probabilities:
         vectors = vectors[:, None]
     if vectors.ndim != 2 or not vectors.shape[1] or vectors.dtype.kind not in "biuf":
@@ -83,14 +102,17 @@ def _read_vectors(path: Path, dataset: Dataset, *, probabilities: bool) -> Vecto
     return _LogProbabilities(path, table) if probabilities else table
 
 
-def _from_array(path: Path) -> np.ndarray:
+def _from_array(path: Path, dataset: Dataset) -> np.ndarray:
+    if dataset.path.is_dir():
+        raise InputError(f"A folder's files have no order to match {path}. Give a table with ids.")
     try:
         return np.load(path, mmap_mode="r", allow_pickle=False)
     except (OSError, ValueError, EOFError) as error:
         raise InputError(f"Cannot read {path} as a NumPy array: {error}") from None
 
 
-def _from_table(path: Path, dataset: Dataset) -> np.ndarray:
+def _from_table(path: Path, dataset: Dataset) -> pd.DataFrame:
+    """A row for each row of the dataset; all NaN where the table has none for its id."""
     id_names = [*filter(None, [dataset.columns.get("path")]), *USUAL_NAMES["path"]]
     cells = read_table(path, id_names).cells
     id_column = find_column(cells.columns, id_names)
@@ -101,15 +123,15 @@ def _from_table(path: Path, dataset: Dataset) -> np.ndarray:
         if numbers.shape[1] == 1:  # Parquet's list column.
             numbers = numbers.iloc[:, 0].str.split("|", expand=True)
         texts = numbers.replace("", "nan").map(lambda text: text.replace(",", "."))
-        vectors = texts.to_numpy(np.float32)
+        vectors = pd.DataFrame(texts.to_numpy(np.float32), columns=texts.columns.astype(str))
     except (ValueError, AttributeError) as error:
         raise InputError(f"{path} must hold only ids and numbers: {error}.") from None
     if id_column is None and dataset.path.is_dir():
         raise InputError(f"{path} needs an id column, since a folder's files have no order.")
     if id_column is None:
         return vectors
-    by_id = pd.DataFrame(vectors, index=cells[id_column])
+    by_id = vectors.set_axis(pd.Index(cells[id_column]))
     by_id = by_id[~by_id.reset_index().duplicated().to_numpy()]
     if by_id.index.has_duplicates:
         raise InputError(f"{path} has several different rows for one id. Keep one of each.")
-    return by_id.reindex(dataset.samples["id"].reindex(dataset.table.cells.index)).to_numpy()
+    return by_id.reindex(dataset.samples["id"].reindex(dataset.table.cells.index))

@@ -7,6 +7,7 @@ from typing import Any
 
 from labelaudit.core.errors import InputError
 from labelaudit.core.files import make_folder, replacing
+from labelaudit.features.cache import WEIGHTS
 from labelaudit.features.encoders import DEFAULT_NETWORKS
 
 
@@ -18,13 +19,15 @@ def weights_file(name: str, cache: Path) -> Path:
     """The weights of a timm name, fetched into the cache if need be, or the user's own file."""
     if is_local(name):
         file = Path(name) / "model.safetensors" if Path(name).is_dir() else Path(name)
-        if file.suffix != ".safetensors" or not file.is_file():
+        if file.suffix != ".safetensors":
             raise InputError(
                 f"--encoder {file} is not a .safetensors file. Pickled weights can run code, so "
                 "they are not loaded; convert them with safetensors.torch.save_file."
             )
+        if not file.is_file():
+            raise InputError(f"The encoder {file} does not exist. Give its path with --encoder.")
         return file
-    file = cache / "weights" / f"{name.replace('/', '--')}.safetensors"
+    file = cache / WEIGHTS / f"{name.replace('/', '--')}.safetensors"
     if not file.exists():
         downloaded = _download(name, cache)
         make_folder(file.parent)

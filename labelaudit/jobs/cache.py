@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labelaudit.core.settings import DEFAULTS, Settings
-from labelaudit.features.cache import make_cache
+from labelaudit.features.cache import CHECKPOINTS, FEATURES, WEIGHTS, make_cache
 from labelaudit.features.encoders import DEFAULT_NETWORKS
 from labelaudit.features.weights import weights_file
 
-# By pattern, so that clearing a folder that also holds other things leaves those alone.
-_COMPUTED = ("features/*.sqlite", "features/*.sqlite-journal", "checkpoints/*.safetensors")
-_WEIGHTS = ("weights/*.safetensors", "weights/*.onnx")
+_COMPUTED = (f"{FEATURES}/*.sqlite*", f"{CHECKPOINTS}/*.safetensors")
+_WEIGHTS = (f"{WEIGHTS}/*.safetensors", f"{WEIGHTS}/*.onnx")
 
 
 @dataclass(frozen=True)

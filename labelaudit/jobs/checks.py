@@ -9,10 +9,10 @@ from labelaudit.outputs.gate_formats import Check, Status
 
 _MOST_UNSEEN = 0.1
 _COUNTED = {
-    "max_copies_across_splits": "sets of copies span splits",
-    "max_patients_across_splits": "patients are in more than one split",
-    "max_conflicts": "sets of copies have conflicting labels",
-    "max_unreadable": "samples are unreadable",
+    "max_copies_across_splits": "Sets of copies that span splits",
+    "max_patients_across_splits": "Patients in more than one split",
+    "max_conflicts": "Sets of copies with conflicting labels",
+    "max_unreadable": "Unreadable samples",
 }
 
 
@@ -76,7 +76,7 @@ def _count(audit: Audit, name: str, count: float, limit: float) -> Check:
         return Check(rule, "cannot tell", None, limit, "The dataset has no splits to compare.")
     if "patients" in name and (audit.samples["group"] == "").all():
         return Check(rule, "cannot tell", None, limit, "No patients are named; see --group-column.")
-    message = f"{count:,} {_COUNTED[name]}; the limit is {limit:,}."
+    message = f"{_COUNTED[name]}: {count:,}; the limit is {limit:,}."
     return Check(rule, _status(count, limit), count, limit, message)
 
 

@@ -46,7 +46,7 @@ def clean(
         files.pop()
     destination = Destination(files, [loaded], settings, overwrite)
     audit = run_audit(loaded, settings, progress)
-    if audit.reason and settings.forget_rate is None and settings.decisions is None:
+    if not audit.decided and settings.decisions is None:
         raise CannotTellError(f"{audit.reason} Nothing was written.")
     removed, relabelled = audit.removed, dict(audit.evidence.decisions.relabelled)
     if relabel:

@@ -15,6 +15,7 @@ from labelaudit.features.encoders import Backbone, Encoder
 from labelaudit.features.extract import extract
 from labelaudit.features.runners import choose_device
 from labelaudit.features.supplied import identify_vectors
+from labelaudit.features.weights import fingerprint
 from labelaudit.models.learners.heads import head_probabilities
 from labelaudit.models.learners.networks import network_probabilities
 from labelaudit.outputs.destination import Destination
@@ -22,6 +23,8 @@ from labelaudit.outputs.model_file import ModelFile, read_model
 from labelaudit.outputs.tables import spreadsheet_csv
 from labelaudit.training.pictures import load_pictures
 from labelaudit.training.plan import Plan
+
+_OPTIONS = {"embeddings": "--embeddings", "probabilities": "--probs"}
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,10 @@ def predict(
 ) -> Prediction:
     """`data` is one image, a folder, a manifest or an .npz. Any labels in it are ignored."""
     stored = read_model(Path(model))
-    if settings.needs_images == isinstance(stored.preprocessing.get("encoder"), str):
-        wanted = (
-            "images" if not settings.needs_images else "--embeddings or --probs, as in training"
-        )
-        raise InputError(f"{model} takes {wanted}.")
+    wanted = _OPTIONS.get(str(stored.preprocessing.get("encoder")), "images")
+    given = "--embeddings" if settings.embeddings else "--probs" if settings.probs else "images"
+    if given != wanted:
+        raise InputError(f"{model} takes {wanted}, as in training.")
     dataset = load_unlabelled(data, settings)
     destination = Destination([Path(output)] if output else [], [dataset], settings, overwrite)
     roster = Roster(dataset, settings, progress)
@@ -68,12 +70,15 @@ def _probabilities(
 ) -> np.ndarray:
     described = model.preprocessing.get("encoder")
     if isinstance(described, str):
-        vectors = identify_vectors(dataset, roster, settings)
+        order = model.preprocessing.get("columns", ())
+        vectors, _ = identify_vectors(dataset, roster, settings, order)
         if vectors.shape[1] != len(model.weights["mean"]):
             raise InputError(f"The model takes vectors of {len(model.weights['mean'])} numbers.")
         return head_probabilities(model.weights, vectors, roster.usable().index.to_numpy())
     fields = described or {"backbones": (), "volumes": model.preprocessing["volumes"]}
     backbones = tuple(Backbone(**backbone) for backbone in fields["backbones"])
+    if backbones:
+        backbones = (_same_weights(model, backbones[0], settings), *backbones[1:])
     encoder = Encoder(**fields | {"backbones": backbones})
     wanted = {"encoder": backbones[0].name} if backbones else {"model": "network"}
     if any(backbone.int8 for backbone in backbones):  # A head needs the features that it learnt.
@@ -92,3 +97,15 @@ def _probabilities(
     return network_probabilities(
         model.weights, plan, len(model.classes), pictures, choose_device(settings.device)
     )
+
+
+def _same_weights(model: ModelFile, backbone: Backbone, settings: Settings) -> Backbone:
+    """A user's own weights may have moved since training, but not changed."""
+    name = str(settings.encoder or backbone.name)
+    found = fingerprint(name, settings.cache_folder)
+    if found != model.preprocessing.get("fingerprint", found):
+        raise InputError(
+            f"{name} does not hold the weights that the model was trained on, which came from "
+            f"{backbone.name}. Give those with --encoder, or retrain."
+        )
+    return replace(backbone, name=name)

@@ -93,7 +93,7 @@ def retrain(
         "format": metrics.FORMAT,
         "runs": runs,
         "architecture": plan.architecture if plan else "probe",
-        "test": _describe_test(samples, task.test),
+        "test": _describe_test(audit.evidence, task.test),
         "noise_rate": asdict(audit.noise_rate),
         "conclusive": audit.conclusive,
     }
@@ -101,6 +101,8 @@ def retrain(
     destination.write(
         [model.to_bytes(), json.dumps(content, indent=1).encode(), metrics.render_curves(content)]
     )
+    for learnt in results:
+        learnt.delete_checkpoints()
     return Retraining(pd.DataFrame(runs).drop(columns=["roc", "curve"]), audit, content, files)
 
 
@@ -159,12 +161,10 @@ def _task(audit: Audit, classes: list[str], *, validate: bool) -> Task:
     validation = samples["split"].map(is_validation).to_numpy() & ~training & ~test
     if validate and not validation.any():
         validation = samples.index.isin(_draw_units(samples[training], 0.1, audit.settings.seed))
-    forget_rate = audit.settings.forget_rate
-    decided = audit.conclusive or forget_rate is not None
     noise = Noise(
         rate=audit.noise_rate.estimate if audit.conclusive else 0,
-        forget_rate=forget_rate,
-        suspect=samples["suspect"].to_numpy() & decided,
+        forget_rate=audit.settings.forget_rate,
+        suspect=samples["suspect"].to_numpy() & audit.decided,
         droppable=(
             (samples["assessed"] | (not audit.conclusive)) & ~samples["reviewed"]
         ).to_numpy(),
@@ -174,11 +174,16 @@ def _task(audit: Audit, classes: list[str], *, validate: bool) -> Task:
     return Task(audit.evidence, labels, len(classes), next(rows), next(rows), next(rows), noise)
 
 
-def _describe_test(samples: pd.DataFrame, rows: np.ndarray) -> dict[str, Any]:
-    test = samples.iloc[rows]
+def _describe_test(evidence: Evidence, rows: np.ndarray) -> dict[str, Any]:
+    samples, skipped = evidence.samples, evidence.skipped
+    test, reasons = (
+        samples.iloc[rows],
+        skipped["reason"][skipped["split"].map(is_test).astype(bool)],
+    )
     held_out = (test["split"] == _HELD_OUT).all()
     return {
         "samples": len(test),
+        "skipped": reasons.value_counts().to_dict(),
         "description": _HELD_OUT_NOTE if held_out else "the test split",
         "related_to_training": int(test["unit"].isin(samples["unit"][samples["training"]]).sum()),
     }

@@ -14,7 +14,7 @@ from labelaudit.core.settings import PathLike
 from labelaudit.rate.histogram import Binning
 
 FORMAT = 1
-_USELESS_REACH = 0.15
+_USELESS_REACH = 0.12
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from labelaudit.core.progress import Progress
+from labelaudit.features.cache import CHECKPOINTS
 from labelaudit.features.vectors import chunks
 from labelaudit.training import checkpoints
 from labelaudit.training.architectures import build_network
@@ -55,7 +56,7 @@ class Trainer:
     def run(self, stage: Stage, network: nn.Module, rows: np.ndarray) -> nn.Module:
         """Trains `network` in place."""
         self._history.update(stage.name.encode() + rows.tobytes())
-        file = self.cache / "checkpoints" / f"{self._history.hexdigest()[:32]}.safetensors"
+        file = self.cache / CHECKPOINTS / f"{self._history.hexdigest()[:32]}.safetensors"
         self._checkpoints.append(file)
         optimiser = stage.optimiser(network.parameters())
         saved, curve = checkpoints.load(file)

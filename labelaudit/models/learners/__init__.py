@@ -1,5 +1,6 @@
 """The two kinds of model that `retrain` makes, and `predict` uses."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ class Learnt:
     preprocessing: dict[str, Any]
     curve: list[dict[str, Any]]
     test_probabilities: np.ndarray
+    delete_checkpoints: Callable[[], None] = lambda: None
 
 
 @dataclass(frozen=True)

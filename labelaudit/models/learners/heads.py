@@ -14,10 +14,12 @@ from labelaudit.features.encoders import RESNET
 from labelaudit.features.extract import extract_again
 from labelaudit.features.runners import precision
 from labelaudit.features.vectors import Vectors, chunks
+from labelaudit.features.weights import fingerprint
+from labelaudit.models.assessment import Opinions, within_minority_limits
 from labelaudit.models.learners import Learnt, Task, Weights
 from labelaudit.models.probe.head import FITTED_ROWS, Head, rank_within
 from labelaudit.models.probe.kernel import Kernel
-from labelaudit.models.probe.noise_layer import fit_noise_layer
+from labelaudit.models.probe.noise_model import NoiseModel
 
 # Every label keeps some say, so that no class can be explained away as noise.
 _LEAST_TRUST = 0.02
@@ -43,7 +45,7 @@ def learn_heads(
         results.append(
             Learnt(
                 weights,
-                {"encoder": _described(evidence)},
+                _preprocessing(evidence, settings),
                 [{"stage": "left-out error as the penalty weakens", "loss": e} for e in fit.errors],
                 head_probabilities(weights, evidence.features, test),
             )
@@ -51,11 +53,14 @@ def learn_heads(
     return results
 
 
-def _described(evidence: Evidence) -> dict[str, Any] | str:
+def _preprocessing(evidence: Evidence, settings: Settings) -> dict[str, Any]:
     if isinstance(encoder := evidence.encoder, str):
-        return encoder
+        return {"encoder": encoder, "columns": evidence.columns}
     used = (replace(b, int8=precision(b, evidence.device) == "int8") for b in encoder.backbones)
-    return asdict(replace(encoder, backbones=tuple(used)))
+    return {
+        "encoder": asdict(replace(encoder, backbones=tuple(used))),
+        "fingerprint": fingerprint(encoder.backbones[0].name, settings.cache_folder),
+    }
 
 
 def _head(evidence: Evidence, rows: np.ndarray, seed: int) -> Head:
@@ -99,8 +104,11 @@ def _best_features(task: Task, settings: Settings, progress: Progress) -> tuple[
 def _corrected(head: Head, given: np.ndarray, reviewed: np.ndarray) -> np.ndarray:
     """The probability of each true class, in place of the label. No row is dropped."""
     scores, labels = head.fit_shares(given).scores(head.rows), given.argmax(axis=1)
-    posterior = fit_noise_layer(scores, labels).probabilities(scores, labels)[1]
-    trust = np.where(reviewed, 1, _LEAST_TRUST).astype(np.float32)[:, None]
+    prior, posterior = NoiseModel.fit(scores, labels).probabilities(scores, labels)
+    own = np.arange(len(labels)), labels
+    opinions = Opinions(labels, prior.argmax(axis=1), scores[own], own[0], scores)
+    kept = reviewed | ~within_minority_limits(opinions, -posterior[own])
+    trust = np.where(kept, 1, _LEAST_TRUST).astype(np.float32)[:, None]
     return trust * given + (1 - trust) * posterior
 
 

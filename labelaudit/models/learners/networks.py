@@ -24,8 +24,7 @@ def learn_networks(
     pictures = load_pictures(
         samples["source"].tolist(), plan.side, plan.volumes, settings, progress
     )
-    results = []
-    trainers: list[Trainer] = []
+    results: list[Learnt] = []
     for method in methods:
         trainer = Trainer(
             pictures,
@@ -38,16 +37,13 @@ def learn_networks(
             progress,
             task.validation,
         )
-        if settings.recipe and not trainers:
+        if settings.recipe and not results:
             trainer.announce(task.training, plan.epochs * len(methods))
         network = method_named(method)(trainer, task.training, task.noise)
         weights = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
         shape = {name: getattr(plan, name) for name in ("architecture", "side", "volumes")}
         probabilities = trainer.logits(network, task.test).softmax(1).numpy()
-        results.append(Learnt(weights, shape, trainer.curve, probabilities))
-        trainers.append(trainer)
-    for trainer in trainers:
-        trainer.finish()
+        results.append(Learnt(weights, shape, trainer.curve, probabilities, trainer.finish))
     return results
 
 

@@ -17,7 +17,7 @@ from labelaudit.models.assessment import (
 from labelaudit.models.judgement import Judgement, number_classes
 from labelaudit.models.probe.given import given_scores
 from labelaudit.models.probe.head import Head
-from labelaudit.models.probe.noise_layer import NoiseLayer, adapt_noise_layer, fit_noise_layer
+from labelaudit.models.probe.noise_model import NoiseModel
 
 
 class Probe:
@@ -45,28 +45,27 @@ class Probe:
         loss, overlap, suggested = np.zeros(len(codes)), np.zeros(len(codes)), codes.copy()
         doubted = np.zeros(len(codes), bool)
 
-        def score(rows: np.ndarray, layer: NoiseLayer | None) -> tuple[NoiseLayer, Opinions]:
+        def score(rows: np.ndarray, known: NoiseModel | None) -> tuple[NoiseModel, Opinions]:
             given, sample = codes[rows], sample_of(len(rows), len(classes))
             sampled = scores(rows[sample])
-            fit = partial(adapt_noise_layer, layer) if layer else fit_noise_layer
-            layer = fit(sampled, given[sample])
+            model = (known.adapted if known else NoiseModel.fit)(sampled, given[sample])
             whole = len(sample) == len(rows)
             parts = (
-                _posterior(layer, sampled[part] if whole else scores(rows[part]), given[part])
+                _posterior(model, sampled[part] if whole else scores(rows[part]), given[part])
                 for part in chunks(np.arange(len(rows)))
             )
             columns = map(np.concatenate, zip(*parts, strict=True))
             loss[rows], overlap[rows], suggested[rows], likeliest, label_scores = columns
             opinions = Opinions(given, likeliest, label_scores, sample, sampled)
             doubted[rows] = within_minority_limits(opinions, loss[rows])
-            return layer, opinions
+            return model, opinions
 
         training = np.flatnonzero(self._training)
-        layer, opinions = score(training, None)
+        model, opinions = score(training, None)
         recognised = recognised_classes(opinions, self._units[training])
         others = ~self._training
         for split in pd.unique(self._splits[others]):
-            score(np.flatnonzero(others & (self._splits == split)), layer)
+            score(np.flatnonzero(others & (self._splits == split)), model)
         p_wrong = -np.expm1(-loss)
         return Judgement(
             loss=loss,
@@ -79,9 +78,9 @@ class Probe:
         )
 
 
-def _posterior(layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
+def _posterior(model: NoiseModel, scores: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
     """The loss, the overlap, the class to suggest, the likeliest class and the label's score."""
-    prior, posterior = layer.probabilities(scores, labels)
+    prior, posterior = model.probabilities(scores, labels)
     given = np.arange(len(labels)), labels
     right = posterior[given].astype(np.float64) + 1e-30
     posterior[given] = -1

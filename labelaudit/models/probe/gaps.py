@@ -18,8 +18,7 @@ _TOLERANCE = 1.25  # Few clean datasets pass it.
 
 def steepening(prior: np.ndarray) -> float:
     """The factor on the logits that brings the overlap down to what the gaps allow, or 1."""
-    logits = np.log(prior)
-    crowding = _crowding(logits)
+    logits, crowding = np.log(prior), crowding_of(prior)
     if crowding >= _NO_GAP:
         return 1
     expected = _ERROR_FACTOR * crowding**2 / (1 - (crowding / _NO_GAP) ** 6)
@@ -32,15 +31,16 @@ def overlap(prior: np.ndarray) -> float:
     return float(1 - prior.max(axis=1).mean(dtype=np.float64))
 
 
-def _crowding(logits: np.ndarray) -> float:
+def crowding_of(prior: np.ndarray) -> float:
     """Roughly, the share of images whose lead is under a ninth of their class's usual one.
 
     Classes count equally, since a rare class may be no more than the thin tail of a common one.
+    They are averaged as squares, as their errors are, so that easy ones do not hide a hard one.
     """
-    classes, likeliest = logits.shape[1], logits.argmax(axis=1)
-    second, first = np.partition(logits, -2, axis=1)[:, -2:].T
+    classes, likeliest = prior.shape[1], prior.argmax(axis=1)
+    second, first = np.log(np.partition(prior, -2, axis=1)[:, -2:].T)
     leads, sizes = first - second + 1e-6, np.bincount(likeliest, minlength=classes)
     usual = np.bincount(likeliest, leads)[likeliest] / sizes[likeliest]
     close = np.bincount(likeliest, expit(-6 * leads / usual), classes)
     # One made-up image a class, so that a class which is seldom predicted shows no gap.
-    return float(np.mean((close + 0.1) / (sizes + 1)))
+    return float(np.mean(((close + 0.1) / (sizes + 1)) ** 2) ** 0.5)

@@ -11,16 +11,9 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from labelaudit.models.probe.gaps import overlap, steepening
 from labelaudit.models.probe.parameters import Parameters, flat, softmax, transition_of
-from labelaudit.models.probe.priors import anchor_counts, priors, starting_point, with_binary_slope
 
 _MAX_TILT = 2.0
-# The gain in log-likelihood that a tilt must bring. Without evidence for it, a tilt would only
-# pass the model's own confusions off as wrong labels.
-_TILT_EVIDENCE = 4.0
-# People who confuse look-alikes also slip on some plain images. As a share of the overlap.
-_FEWEST_PLAIN_ERRORS = 0.05
 
 
 @dataclass(frozen=True)
@@ -42,52 +35,6 @@ class NoiseLayer:
         fit = _Likelihood(self, scores, labels)
         fit.forward(self.parameters)
         return fit.prior, fit.posterior
-
-
-def fit_noise_layer(scores: np.ndarray, labels: np.ndarray) -> NoiseLayer:
-    classes = scores.shape[1]
-    centre = scores.mean(axis=0)
-    spread = float((scores - centre).std()) + 1e-12
-    anchors = anchor_counts(scores, labels)
-    mean, width = priors(anchors)
-    if classes == 2:
-        mean, width = with_binary_slope(mean, width, (scores[:, 0] - centre[0]) / spread)
-    transition = anchors + (np.eye(classes) + 1 / classes) / 2
-    transition /= transition.sum(axis=1, keepdims=True)
-    start = starting_point(mean, transition, np.bincount(labels, minlength=classes))
-    layer = NoiseLayer(centre, spread, np.cov(scores.T, bias=True) / spread**2, start)
-    layer, cost = _fit(layer, scores, labels, mean, width)
-    # The tilted layer gets no patterns: where errors pile up on one label, it rightly loses.
-    tilted = replace(layer, tilted=True, patterns=np.eye(classes))
-    tilted, tilted_cost = _fit(tilted, scores, labels, mean, width)
-    layer = tilted if tilted_cost < cost - _TILT_EVIDENCE else layer
-    return _within_gaps(layer, scores, labels, mean, width)
-
-
-def adapt_noise_layer(layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray) -> NoiseLayer:
-    """For another split, whose labels may be better or worse than the training rows'."""
-    mean, width = priors(anchor_counts(scores, labels))
-    mean = mean._replace(log_slope=layer.parameters.log_slope, bias=layer.parameters.bias)
-    start = layer.parameters._replace(shared_rate=mean.shared_rate)
-    adapted = replace(layer, parameters=start, tilted=False, patterns=layer.learnt_patterns)
-    adapted = _fit(adapted, scores, labels, mean, width)[0]
-    return _within_gaps(adapted, scores, labels, mean, width) if layer.tilted else adapted
-
-
-def _within_gaps(
-    layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray, mean: Parameters, width: Parameters
-) -> NoiseLayer:
-    """Where the layer sees more overlap than the scores show, the excess is look-alike errors."""
-    prior, posterior = layer.probabilities(scores, labels)
-    rate = 1 - posterior[np.arange(len(labels)), labels].mean()
-    if rate < _FEWEST_PLAIN_ERRORS * overlap(prior) or (factor := steepening(prior)) == 1:
-        return layer
-    own = layer.parameters
-    steep = {"log_slope": own.log_slope + np.log(factor), "bias": own.bias * factor}
-    held = width._replace(log_slope=np.array([0.002]), bias=np.full_like(own.bias, 0.03))
-    start = own._replace(**steep, shared_rate=np.zeros(1), tilt=np.zeros(1))
-    layer = replace(layer, parameters=start, tilted=True, patterns=layer.learnt_patterns)
-    return _fit(layer, scores, labels, mean._replace(**steep), held)[0]
 
 
 class _Likelihood:
@@ -160,7 +107,7 @@ def _product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.matmul(left, right, out=np.empty_like(left))
 
 
-def _fit(
+def most_probable(
     layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray, mean: Parameters, width: Parameters
 ) -> tuple[NoiseLayer, float]:
     """The most probable parameters, and their negative log-posterior."""

@@ -24,18 +24,18 @@ def _pile_up(anchors: np.ndarray) -> float:
 
 
 def with_binary_slope(
-    mean: Parameters, width: Parameters, scores: np.ndarray
+    mean: Parameters, width: Parameters, scores: np.ndarray, gentlest: float
 ) -> tuple[Parameters, Parameters]:
     """With two classes, labels hardly tell a gentle slope from a steep one plus noise.
 
     How far the scores fall into two clusters does. Real classes have longer tails than Gaussians,
     and a slope about half as steep.
     """
-    slope = np.clip(0.55 * _cluster_slope(scores), 1, 6)
+    slope = np.clip(0.55 * cluster_slope(scores), gentlest, 6)
     return mean._replace(log_slope=np.log([slope])), width._replace(log_slope=np.array([0.2]))
 
 
-def _cluster_slope(scores: np.ndarray) -> float:
+def cluster_slope(scores: np.ndarray) -> float:
     """The slope that two Gaussian clusters in the scores would imply, without any label."""
     upper = (scores > 0).clip(0.01, 0.99)
     for _ in range(30):
