@@ -146,6 +146,31 @@ def test_a_table_as_pandas_saves_it_is_read_unless_it_holds_the_labels():
         labelaudit.estimate_rate(manifest, Settings(embeddings="e.csv"))
 
 
+def test_empty_columns_of_a_table_change_nothing():
+    truth = np.arange(200) % 2
+    manifest, _ = write_embedded(blobs(truth), label=noisy(truth, 0.1))
+    table = pd.DataFrame(blobs(truth))
+    table.to_csv("clean.csv")
+    table.assign(notes="").to_csv("padded.csv", lineterminator=",\n")
+    clean, padded = (
+        labelaudit.estimate_rate(manifest, Settings(embeddings=file)).scores
+        for file in ("clean.csv", "padded.csv")
+    )
+    pd.testing.assert_frame_equal(padded, clean)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("id,a,b\n", "holds no numbers"), ("id,a,b\n0.png,1,2\n", "none of the ids.*'0.png'.*'0'")],
+)
+def test_a_table_that_describes_no_sample_says_why(text, cause, tmp_path):
+    truth = np.arange(50) % 2
+    manifest, _ = write_embedded(blobs(truth), id=np.arange(50), label=truth)
+    (table := tmp_path / "e.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        labelaudit.estimate_rate(manifest, Settings(embeddings=table))
+
+
 def test_an_array_cannot_be_matched_to_a_folder(digits):
     np.save("e.npy", blobs(np.arange(450) % 3))
     with pytest.raises(InputError, match="no order"):

@@ -119,6 +119,9 @@ def _from_table(path: Path, dataset: Dataset) -> pd.DataFrame:
     roles = (find_column(cells.columns, [name]) for name in ("label", *dataset.columns.values()))
     counter = [name for name in cells.columns[:1] if name == "column 1"]  # pandas' row index.
     numbers = cells.drop(columns=[*filter(None, {id_column, *roles}), *counter])
+    numbers = numbers.loc[:, numbers.ne("").any()]  # A trailing separator adds an empty column.
+    if numbers.empty:
+        raise InputError(f"{path} holds no numbers.")
     try:
         if numbers.shape[1] == 1:  # Parquet's list column.
             numbers = numbers.iloc[:, 0].str.split("|", expand=True)
@@ -134,4 +137,9 @@ def _from_table(path: Path, dataset: Dataset) -> pd.DataFrame:
     by_id = by_id[~by_id.reset_index().duplicated().to_numpy()]
     if by_id.index.has_duplicates:
         raise InputError(f"{path} has several different rows for one id. Keep one of each.")
+    if not by_id.index.isin(dataset.samples["id"]).any():
+        raise InputError(
+            f"{path} has none of the ids of {dataset.path}: it has {by_id.index[0]!r}, "
+            f"and that has {dataset.samples['id'].iloc[0]!r}."
+        )
     return by_id.reindex(dataset.samples["id"].reindex(dataset.table.cells.index))
