@@ -19,7 +19,9 @@ from PIL import Image
 from timing import LABELAUDIT, PAGE, call, command, first_scan, measure, scan
 
 import labelaudit
+from labelaudit.features.cache import FEATURES
 
+_FEATURES = Path("cache", FEATURES)
 _SET = "set/labels.csv"
 _JOBS = {
     f"scan {_SET}": f"scan('{_SET}')",
@@ -47,10 +49,10 @@ def commands(data):
         _write(data, count)
         labelaudit.estimate_rate(_SET)
         for line, code in _JOBS.items():
-            shutil.copytree("cache/features", "encoded")
+            shutil.copytree(_FEATURES, "encoded")
             by_command = command(*line.split())
-            shutil.rmtree("cache/features")
-            Path("encoded").rename("cache/features")  # So that neither run profits from the other.
+            shutil.rmtree(_FEATURES)
+            Path("encoded").rename(_FEATURES)  # So that neither run profits from the other.
             costs = {"command": by_command, "Python": call(code)}
             rows[line] |= {
                 f"{count:,}, {how}": f"{cost.seconds:.1f} s, {cost.gigabytes:.2f} GB"
@@ -75,7 +77,7 @@ def start(data):
 
 def _encoded():
     """How many images the cache holds features of: the count of its largest file."""
-    files = Path("cache/features").glob("*.sqlite")
+    files = _FEATURES.glob("*.sqlite")
     with contextlib.suppress(ValueError, sqlite3.Error):
         largest = max(files, key=lambda file: file.stat().st_size)
         with contextlib.closing(sqlite3.connect(largest)) as db:

@@ -15,6 +15,7 @@ from timing import HERE, PAGE, best_of, call, command, first_scan, measure, scan
 
 import labelaudit
 from labelaudit.core.parallel import map_batches
+from labelaudit.features.cache import WEIGHTS
 from labelaudit.features.runners import load_runner
 
 
@@ -44,8 +45,8 @@ def recipe(data):
         return call("scan('set', Settings(estimator='unseen.json'))")
 
     def first_use():
-        for graph in Path("cache/weights").glob("resnet*.64.*.onnx"):
-            graph.unlink()
+        (graph,) = Path("cache", WEIGHTS).glob("resnet*.64.*.onnx")
+        graph.unlink()
         return first_scan("set", "--estimator", "unseen.json")
 
     more = {
