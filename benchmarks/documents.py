@@ -32,5 +32,6 @@ def run_parts(description, *functions, first=lambda data: None):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         first(arguments.data)
         for name in arguments.parts:
-            shutil.rmtree("set", ignore_errors=True)
+            for leftover in ("set", "labelaudit-out"):
+                shutil.rmtree(leftover, ignore_errors=True)
             parts[name](arguments.data)
