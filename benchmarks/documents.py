@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import re
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -23,15 +22,15 @@ def fill(page, name, rows):
 
 
 def run_parts(description, *functions, first=lambda data: None):
-    """Calls those named on the command line, or all, with the data folder, in a scratch folder."""
+    """Calls those named on the command line, or all, with the data, each in a scratch folder."""
     parts = {function.__name__: function for function in functions}
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=lambda text: Path(text).resolve())
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        first(arguments.data)
+    with tempfile.TemporaryDirectory() as shared:
+        with contextlib.chdir(shared):
+            first(arguments.data)
         for name in arguments.parts:
-            for leftover in ("set", "labelaudit-out"):
-                shutil.rmtree(leftover, ignore_errors=True)
-            parts[name](arguments.data)
+            with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+                parts[name](arguments.data)

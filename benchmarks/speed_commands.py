@@ -21,7 +21,6 @@ from timing import LABELAUDIT, PAGE, call, command, first_scan, measure, scan
 import labelaudit
 from labelaudit.features.cache import FEATURES
 
-_FEATURES = Path("cache", FEATURES)
 _SET = "set/labels.csv"
 _JOBS = {
     f"scan {_SET}": f"scan('{_SET}')",
@@ -44,15 +43,16 @@ def _write(data, count):
 
 
 def commands(data):
+    features = labelaudit.Settings().cache_folder / FEATURES
     rows = {line: {"Command": f"`{line.split()[0]}`"} for line in _JOBS}
     for count in (1_000, 10_000):
         _write(data, count)
         labelaudit.estimate_rate(_SET)
         for line, code in _JOBS.items():
-            shutil.copytree(_FEATURES, "encoded")
+            shutil.copytree(features, "encoded")
             by_command = command(*line.split())
-            shutil.rmtree(_FEATURES)
-            Path("encoded").rename(_FEATURES)  # So that neither run profits from the other.
+            shutil.rmtree(features)
+            Path("encoded").rename(features)  # So that neither run profits from the other.
             costs = {"command": by_command, "Python": call(code)}
             rows[line] |= {
                 f"{count:,}, {how}": f"{cost.seconds:.1f} s, {cost.gigabytes:.2f} GB"
@@ -77,7 +77,7 @@ def start(data):
 
 def _encoded():
     """How many images the cache holds features of: the count of its largest file."""
-    files = _FEATURES.glob("*.sqlite")
+    files = labelaudit.Settings().cache_folder.glob(f"{FEATURES}/*.sqlite")
     with contextlib.suppress(ValueError, sqlite3.Error):
         largest = max(files, key=lambda file: file.stat().st_size)
         with contextlib.closing(sqlite3.connect(largest)) as db:

@@ -45,7 +45,7 @@ def recipe(data):
         return call("scan('set', Settings(estimator='unseen.json'))")
 
     def first_use():
-        (graph,) = Path("cache", WEIGHTS).glob("resnet*.64.*.onnx")
+        (graph,) = labelaudit.Settings().cache_folder.glob(f"{WEIGHTS}/resnet*.64.*.onnx")
         graph.unlink()
         return first_scan("set", "--estimator", "unseen.json")
 
