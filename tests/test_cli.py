@@ -1,3 +1,4 @@
+import os
 import re
 import shlex
 import subprocess
@@ -5,8 +6,9 @@ import sys
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pytest
-from samples import read_csv, write_folders
+from samples import blobs, read_csv, write_embedded, write_folders
 from typer.main import get_command
 
 from labelaudit.cli.commands import app
@@ -71,3 +73,16 @@ def test_the_python_example_runs(manifest, monkeypatch, capsys):
     monkeypatch.chdir(manifest.parent)
     exec(re.search(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL)[1], {})
     assert float(capsys.readouterr().out.split()[0]) == pytest.approx(0.1, abs=0.02)
+
+
+def test_class_names_that_the_output_s_code_page_lacks():
+    truth = np.arange(200) % 2
+    write_embedded(blobs(truth), label=np.array(["正常", "肺炎"])[truth])
+    printed = {}
+    for command in ("scan", "gate --max-class-rate 0.5", "retrain", "predict labelaudit-model"):
+        line = [sys.executable, "-m", "labelaudit", *command.split(), "table.csv"]
+        printed[command] = subprocess.check_output(
+            [*line, "--embeddings", "vectors.npy"], env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+        )
+    assert rb"\u80ba\u708e" in printed["scan"]
+    assert printed["predict labelaudit-model"].decode().count("肺炎") == 100

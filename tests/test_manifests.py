@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import tempfile
+import tracemalloc
 from pathlib import Path
 
 import pandas as pd
@@ -184,3 +185,32 @@ def test_an_embedded_checksum_is_not_the_image():
         Path("a"),
         Path("b"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        (["neumonía", "niño"], "cp1252"),
+        (["sår", "très grave"], "cp1252"),
+        (["норма", "пневмония"], "cp1251"),
+        (["正常", "肺炎"], "gb18030"),
+    ],
+)
+def test_code_pages_are_read_and_named(names, encoding):
+    rows = "".join(f"{n}.png,{names[n % 2]}\n" for n in range(40))
+    Path("m.csv").write_bytes(f"path,label\n{rows}".encode(encoding))
+    dataset = load_dataset("m.csv", Settings())
+    assert set(dataset.samples["label"]) == set(names)
+    assert encoding in dataset.notices[0]
+
+
+def test_an_endless_line_is_refused_without_being_read():
+    with open("m.csv", "wb") as file:
+        file.write(b"path,label\n")
+        file.truncate(2**30)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="longer than the limit"):
+        load_dataset("m.csv", Settings())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**27

@@ -1,6 +1,7 @@
 """The command line: parse, call a job, render. The only code that prints."""
 
 import gc
+import io
 import logging
 import os
 import sys
@@ -18,6 +19,8 @@ def main() -> None:
         logging.disable()
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its code page may lack a class name's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(200_000)  # Imports and manifests make many objects, and next to no garbage.
     try:
         app(prog_name="labelaudit")
@@ -27,6 +30,9 @@ def main() -> None:
         refused = isinstance(error, InputError)
         complain("Error:" if refused else "Cannot tell.", str(error))
         sys.exit(2 if refused else 3)
+    except MemoryError:
+        sys.stderr.write("Error: out of memory. Allow more, or use fewer --workers.\n")
+        sys.exit(2)
     except Exception:
         traceback.print_exc()
         sys.stderr.write("Internal error: this is a bug in labelaudit.\n")

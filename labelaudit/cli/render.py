@@ -1,6 +1,8 @@
 """Each job's result, to be read at a glance."""
 
+import io
 import shlex
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -134,6 +136,8 @@ def prediction(result: "Prediction", output: Path | None) -> None:
         samples = counted(len(result.labels), "sample")
         say(f"Labelled {len(result.probabilities):,} of {samples} in {output}")
     else:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # As in a file, so that no label is garbled.
+            sys.stdout.reconfigure(encoding="utf-8")
         for line in spreadsheet_csv(result.labels).decode("utf-8-sig").split("\r\n")[:-1]:
             say(line)
 

@@ -6,10 +6,12 @@ from pathlib import Path
 from labelaudit.core.errors import InputError
 from labelaudit.core.settings import PathLike, Settings
 from labelaudit.data.dataset import Dataset
+from labelaudit.data.find_splits import split_in_name
 from labelaudit.data.layouts.folders import read_folders, read_images
 from labelaudit.data.layouts.manifest import read_manifest
 from labelaudit.data.layouts.medmnist import read_medmnist
 from labelaudit.data.manifests import TABLE_SUFFIXES
+from labelaudit.data.splits import is_plain_split
 
 __all__ = ["Dataset", "load_dataset", "load_unlabelled"]
 
@@ -28,9 +30,15 @@ def load_dataset(location: PathLike, settings: Settings) -> Dataset:
         _refuse_options(path, settings, tuple({*_MANIFEST_OPTIONS} - {"label_column"}))
         dataset = read_medmnist(path, settings.label_column)
     else:
-        return read_manifest(path, settings)
+        dataset = read_manifest(path, settings)
     if settings.split_column == "":
         return replace(dataset, samples=dataset.samples.assign(split="", training=True))
+    # A test.csv may well draw its files from a folder named train.
+    decides = dataset.samples["split"].nunique() == 1 or (
+        path.is_file() and is_plain_split(path.stem)
+    )
+    if "split" not in dataset.columns and decides and (split := split_in_name(path)):
+        dataset = replace(dataset, samples=dataset.samples.assign(split=split, training=False))
     return dataset
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from labelaudit.core.errors import InputError, counted
+from labelaudit.data.manifests.frame import FrameTable
 from labelaudit.data.manifests.labels import Labels, plain_labels
 from labelaudit.data.manifests.table import Table
-from labelaudit.data.manifests.text import TextTable
 from labelaudit.data.pixels import Source
-from labelaudit.data.splits import is_test, training_rows
+from labelaudit.data.splits import is_test, training_splits
 
 # Stands in for the label of a sample that is only to be classified.
 UNLABELLED = "?"
@@ -79,13 +79,20 @@ def sample_table(
 ) -> pd.DataFrame:
     columns = {"id": ids, "label": labels, "split": splits, "group": groups}
     samples = pd.DataFrame(columns, dtype=object)
-    samples["training"] = training_rows(samples["split"])
+    samples["training"] = samples["split"].isin(training_splits(samples["split"].unique()))
     samples["source"] = np.fromiter(sources, object, len(sources))
     samples["skip"] = samples["label"].map(lambda label: "" if label else "no label").astype(object)
     return samples
 
 
-def with_own_manifest(path: Path, samples: pd.DataFrame) -> Dataset:
-    """A dataset that came without a manifest gets one, relative to `path`."""
-    table = TextTable.from_frame(samples[["id", "label", "split"]].rename(columns={"id": "path"}))
+def with_own_manifest(
+    path: Path, samples: pd.DataFrame, file_names: Sequence[str] | None = None
+) -> Dataset:
+    """A dataset that came without a manifest gets one, with paths that start at `path`."""
+    columns = {
+        "path": samples["id"].tolist() if file_names is None else file_names,
+        "label": samples["label"].tolist(),
+        "split": samples["split"].tolist(),
+    }
+    table = FrameTable(pd.DataFrame(columns, dtype=object))
     return Dataset(path, path, samples, table, plain_labels(table.cells, "label"))

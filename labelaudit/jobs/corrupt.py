@@ -78,5 +78,8 @@ def _new_labels(dataset: Dataset, rate: float, noise: NoiseKind, seed: int) -> d
 def _seen_from(folder: Path, dataset: Dataset) -> Dataset:
     """A folder's manifest with paths that start where the manifest lies."""
     prefix = Path(os.path.relpath(dataset.path.resolve(), folder.resolve()))
-    ids = dataset.samples["id"].map(lambda id_: (prefix / id_).as_posix())
-    return with_own_manifest(folder, dataset.samples.assign(id=ids))
+    ids, files = (
+        [(prefix / name).as_posix() for name in names]
+        for names in (dataset.samples["id"], dataset.table.file_names("path"))
+    )
+    return with_own_manifest(folder, dataset.samples.assign(id=ids), files)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from labelaudit.core.errors import InputError, some
 from labelaudit.data.dataset import UNLABELLED, Dataset, sample_table, with_own_manifest
+from labelaudit.data.find_splits import splits_in_paths
 from labelaudit.data.pixels.sources import is_clutter, is_dicom, may_be_image
 from labelaudit.data.splits import is_split, is_training
 
@@ -15,11 +16,11 @@ _IMAGE_STORE = re.compile(r"(^|[\W_])(images|imgs|masks|dicoms?|scans)($|[\W_\d]
 
 def read_folders(root: Path) -> Dataset:
     try:
-        folders, files = _entries(root)
+        folders, strays = _entries(root)
         splits = _split_folders(folders)
         if not splits:
             _refuse_image_stores(root, folders)
-        rows = [(file, "", "") for file in files]
+        rows = [(file, "", "") for file in strays]
         for folder in folders:
             if folder in splits:
                 classes, loose = _entries(folder)
@@ -28,17 +29,20 @@ def read_folders(root: Path) -> Dataset:
             else:
                 rows += [(s, "" if splits else folder.name, "") for s in _samples(folder, root)]
     except OSError as error:
-        raise InputError(f"Cannot list {error.filename}: {error.strerror}.") from None
+        raise InputError(f"Cannot list {root} or a folder in it: {error.strerror}.") from None
     if not any(label for _, label, _ in rows):
         raise InputError(
             f"{root} holds no images in class folders. {_manifest_hint(root)}"
             "The layout is CLASS/IMAGE, or SPLIT/CLASS/IMAGE."
         )
-    paths, labels, names = zip(*rows, strict=True)
-    ids = [_text(path.relative_to(root).as_posix()) for path in paths]
+    paths, labels, names = map(list, zip(*rows, strict=True))
+    files = [path.relative_to(root).as_posix() for path in paths]
+    ids = [*map(_text, files)]
+    if not splits:  # They may lie below the classes.
+        names = splits_in_paths([id_.partition("/")[2] for id_ in ids], ()) or names
     samples = sample_table(ids, [*map(_text, labels)], [*map(_text, names)], paths)
     samples.loc[samples["label"] == "", "skip"] = "no label: not in a class folder"
-    return with_own_manifest(root, samples)
+    return with_own_manifest(root, samples, files)
 
 
 def read_images(path: Path) -> Dataset:
@@ -55,7 +59,7 @@ def read_images(path: Path) -> Dataset:
 
 
 def _text(name: str) -> str:
-    """A name that is not valid Unicode could be written to no output."""
+    """A name that is not valid Unicode is shown with escapes. Only manifests keep its bytes."""
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
@@ -91,7 +95,7 @@ def _refuse_image_stores(root: Path, folders: list[Path]) -> None:
     if any(map(is_training, splits)) and len(splits) > 1:
         raise InputError(f"{root}: {some(splits)} are splits with no class folders. {hint}".strip())
     if hint and (len(folders) == 1 or {*stores} & {*splits} or "images" in map(str.lower, stores)):
-        raise InputError(f"{root}: {some(f.name for f in folders)} are not classes. {hint}".strip())
+        raise InputError(f"{root}: its folders are not classes. {hint}".strip())
 
 
 def _manifest_hint(root: Path) -> str:

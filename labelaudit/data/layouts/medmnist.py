@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from labelaudit.core import limits
-from labelaudit.core.errors import InputError, some
+from labelaudit.core.errors import InputError
 from labelaudit.data.dataset import Dataset, sample_table, with_own_manifest
 
 _SPLITS = ("train", "val", "test")
@@ -35,7 +35,7 @@ def read_medmnist(path: Path, finding: str | None = None) -> Dataset:
     arrays = read_arrays(path)
     splits = [split for split in _SPLITS if f"{split}_images" in arrays]
     if not splits:
-        raise InputError(f"{path} has no 'train_images' array, only {some(arrays)}.")
+        raise InputError(f"{path} has no 'train_images' array, as MedMNIST's layout needs.")
     ids, labels, names, images = [], [], [], []
     for split in splits:
         pixels = arrays[f"{split}_images"]

@@ -1,9 +1,11 @@
 """Which column of a manifest plays which role."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 
-from labelaudit.core.errors import InputError, some
+import pandas as pd
+
+from labelaudit.core.errors import InputError, counted, some
 
 # In order of preference, and compared by `simplified`.
 USUAL_NAMES = {
@@ -39,18 +41,29 @@ def find_column(names: Iterable[str], wanted: Iterable[str]) -> str | None:
     return None
 
 
-def choose_column(names: Sequence[str], role: str, given: str | None) -> str | None:
+def choose_column(
+    cells: pd.DataFrame, role: str, given: str | None, taken: Collection[str | None]
+) -> str | None:
     """The column that was asked for, or else a usual one. Asking for "" means none."""
     if given is None:
-        return find_column(names, USUAL_NAMES[role])
-    column = find_column(names, [given]) if given else None
+        return find_column([name for name in cells if name not in taken], USUAL_NAMES[role])
+    column = find_column(cells.columns, [given]) if given else None
     if given and column is None:
-        raise missing_column(names, role, given)
+        raise missing_column(cells, role, given)
     return column
 
 
-def missing_column(names: Sequence[str], role: str, given: str | None = None) -> InputError:
+def missing_column(cells: pd.DataFrame, role: str, given: str | None = None) -> InputError:
     what = f"column {given!r}" if given else f"{role} column with a usual name"
     return InputError(
-        f"there is no {what}. The header has {some(names, 20)}. Name one with --{role}-column."
+        f"there is no {what}. {describe_header(cells)} Name one with --{role}-column."
     )
+
+
+def describe_header(cells: pd.DataFrame) -> str:
+    """Quotes only a true header. A first row of data describes a patient, and may reach a log."""
+    usual = (find_column(cells.columns, names) for names in USUAL_NAMES.values())
+    recurs = any(name in set(cells[name]) for name in cells)
+    if any(usual) and not recurs:
+        return f"The header has {some(cells.columns, 20)}."
+    return f"Is the first row, of {counted(cells.shape[1], 'cell')}, a header? If not, add one."

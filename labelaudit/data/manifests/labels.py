@@ -21,13 +21,14 @@ _YES, _NO = {"1", "true"}, {"0", "false", ""}
 @dataclass(frozen=True)
 class Labels:
     name: str
+    columns: Sequence[str]
     values: pd.Series
     # The cells to change so that a row carries a new label.
     edit: Callable[[int, str], dict[str, str]]
 
 
 def plain_labels(cells: pd.DataFrame, column: str) -> Labels:
-    return Labels(column, cells[column], lambda _, label: {column: label})
+    return Labels(column, [column], cells[column], lambda _, label: {column: label})
 
 
 def read_labels(cells: pd.DataFrame, given: str | None, taken: Sequence[str | None]) -> Labels:
@@ -45,7 +46,7 @@ def read_labels(cells: pd.DataFrame, given: str | None, taken: Sequence[str | No
         return _one_hot(cells, [part.strip() for part in given.split(",")])
     elif usual and any(given in parts for parts in _listed(cells[usual]).values()):
         return _one_finding(cells[usual], given)
-    raise missing_column(list(cells.columns), "label", given)
+    raise missing_column(cells, "label", given)
 
 
 def spelling_key(label: str) -> str:
@@ -78,6 +79,7 @@ def _one_hot(cells: pd.DataFrame, columns: list[str]) -> Labels:
     no = next(iter(cells[columns].to_numpy()[~on]), "0")
     return Labels(
         ",".join(columns),
+        columns,
         on.idxmax(axis=1).where(on.any(axis=1), ""),
         lambda _, label: {name: yes if name == label else no for name in columns},
     )
@@ -114,7 +116,7 @@ def _one_finding(lists: pd.Series, finding: str) -> Labels:
     names = {
         t: t and (finding if finding in p else f"not {finding}") for t, p in _listed(lists).items()
     }
-    return Labels(finding, lists.map(names), edit)
+    return Labels(finding, [str(lists.name)], lists.map(names), edit)
 
 
 def _multi_label(findings: Sequence[str]) -> InputError:

@@ -8,14 +8,15 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from labelaudit.core.errors import InputError, some
+from labelaudit.core.errors import InputError, counted
 from labelaudit.data.pixels.sources import is_clutter, may_be_image
 
 
-def resolve_paths(ids: Sequence[str], root: Path) -> list[Path]:
+def resolve_paths(ids: Sequence[str], file_names: Sequence[str], root: Path) -> list[Path]:
     """Looks under `root` or, if most ids are not there, in the folders directly below it.
 
     Ids may lack their extension, and may be typed as on Windows: in any case, with backslashes.
+    A file with exactly the name in `file_names`, stray spaces and all, comes first.
     """
     listing = cache(_listing)
 
@@ -28,24 +29,25 @@ def resolve_paths(ids: Sequence[str], root: Path) -> list[Path]:
         names = listing(folder).get(_key(parts[0]), [])
         return [folder / name for name in ([parts[0]] if parts[0] in names else names)]
 
-    def locate(spelt: str, folder: Path) -> list[Path]:
-        path = spelt.replace("\\", "/").rstrip("/")
-        for literal in (spelt, path):
-            if folder == root and spelt and os.path.lexists(exact := os.path.join(root, literal)):
+    def locate(row: int, folder: Path) -> list[Path]:
+        path = ids[row].replace("\\", "/").rstrip("/")
+        for literal in (file_names[row], ids[row], path):
+            if folder == root and path and os.path.lexists(exact := os.path.join(root, literal)):
                 return [Path(exact)]
         parts = list(Path(path).parts)
         return matches(folder, parts) if parts else []
 
-    found = [locate(spelt, root) for spelt in ids]
+    rows = range(len(ids))
+    found = [locate(row, root) for row in rows]
     if 2 * sum(map(bool, found)) <= len(ids):
         below = [f for f in sorted(root.iterdir()) if f.is_dir() and not is_clutter(f.name)]
-        found = _from_best_folders([found, *([locate(spelt, f) for spelt in ids] for f in below)])
+        found = _from_best_folders([found, *([locate(row, f) for row in rows] for f in below)])
     for row, paths in enumerate(found, 1):
         if len(paths) > 1:
-            # No file is named, since this can reach a CI log.
-            kinds = some(path.parent / f"*{path.suffix}" for path in paths)
+            # No file or folder is named, since this can reach a CI log.
+            places = counted(len({path.parent for path in paths}), "folder")
             raise InputError(
-                f"the id in row {row} matches several files: {kinds}. "
+                f"the id in row {row} matches several files, in {places}. "
                 "Write its extension, or name the right folder with --root."
             )
     # A path that leads nowhere is kept, to be listed as skipped.

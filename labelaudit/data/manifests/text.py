@@ -1,24 +1,18 @@
 """CSV and TSV as spreadsheets save them. Rows are written back byte for byte."""
 
-import codecs
 import csv
 import io
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from labelaudit.core.errors import InputError
+from labelaudit.data.manifests.dialect import TITLE_ROWS, find_delimiter, read_text
 from labelaudit.data.manifests.table import Edits
-
-_ENCODINGS = (
-    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252",
-    "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "big5",
-)  # fmt: skip
-_TITLE_ROWS = 50
 
 
 class _Record(NamedTuple):
@@ -28,13 +22,16 @@ class _Record(NamedTuple):
 
 
 class TextTable:
-    def __init__(
-        self, text: str, encoding: str, delimiter: str, known: Callable[[str], bool]
-    ) -> None:
-        self.suffix = ".csv"
-        self.images: dict[str, Sequence[bytes | None]] = {}
-        self._encoding, self._delimiter = encoding, delimiter
-        records = list(_records(text, delimiter))
+    def __init__(self, path: Path, known: Callable[[str], bool]) -> None:
+        """`known` tells a column's name, and so the header from a title above it."""
+        self.suffix = path.suffix
+        self.images: dict[str, Sequence[Any]] = {}
+        text, self._encoding = read_text(path)
+        self._is_unicode = self._encoding.startswith("utf")
+        guess = f"Read {path.name} as {self._encoding}. If letters look wrong, save it as UTF-8."
+        self.notices: Sequence[str] = () if self._is_unicode else (guess,)
+        self._delimiter = find_delimiter(text, known)
+        records = list(_records(text, self._delimiter))
         start = _find_header(records, known)
         self._top = "".join(record.text for record in records[: start + 1])
         names = _column_names(records[start].fields)
@@ -45,19 +42,29 @@ class TextTable:
             if any(row.fields[len(names) :]):
                 raise csv.Error(
                     f"line {row.line} has more cells than the header. "
-                    f"Put quotes around values that hold {delimiter!r}"
+                    f"Put quotes around values that hold {self._delimiter!r}"
                 )
         padded = [(row.fields + [""] * len(names))[: len(names)] for row in self._rows]
         self.cells = pd.DataFrame(padded, columns=names, dtype=object)
 
-    @classmethod
-    def from_frame(cls, frame: pd.DataFrame) -> "TextTable":
-        return cls(frame.to_csv(index=False, lineterminator="\n"), "utf-8", ",", lambda _: True)
+    def file_names(self, column: str) -> Sequence[str]:
+        place = list(self.cells.columns).index(column)
+        rows = csv.reader((row.text for row in self._rows), delimiter=self._delimiter)
+        names = [fields[place] if place < len(fields) else "" for fields in rows]
+        return names if self._is_unicode else [os.fsdecode(self._encode(name)) for name in names]
 
     def render(self, rows: Sequence[int], edits: Edits) -> bytes:
         lines = (self._edited(i, edits) if i in edits else self._rows[i].text for i in rows)
+        return self._encode(self._top + "".join(lines))
+
+    def frame(self, rows: Sequence[int], edits: Edits) -> pd.DataFrame:
+        cells = self.cells.copy()
+        cells.update(pd.DataFrame.from_dict(dict(edits), orient="index"))
+        return cells.iloc[list(rows)]
+
+    def _encode(self, text: str) -> bytes:
         try:
-            return (self._top + "".join(lines)).encode(self._encoding, "surrogateescape")
+            return text.encode(self._encoding)
         except UnicodeEncodeError as error:
             raise InputError(
                 f"{error.object[error.start : error.end]!r} cannot be written in the manifest's "
@@ -78,37 +85,6 @@ class TextTable:
         return line.getvalue().removesuffix("\r\n") + text[len(text.rstrip("\r\n")) :]
 
 
-def read_text_table(path: Path, known: Callable[[str], bool]) -> TextTable:
-    """`known` tells a column's name, and so the header from a title above it."""
-    import chardet
-
-    content = path.read_bytes()
-    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
-    if found["encoding"] is None:
-        raise InputError(f"{path} is not a text table. Save it as CSV, TSV or Parquet.")
-    encoding = codecs.lookup(found["encoding"]).name.replace("ascii", "utf-8")
-    try:
-        text = content.decode(encoding)
-        table = TextTable(text, encoding, _delimiter(text, known), known)
-    except (csv.Error, UnicodeError) as error:
-        raise InputError(f"Cannot read {path}: {error}.") from None
-    table.suffix = path.suffix
-    return table
-
-
-def _delimiter(text: str, known: Callable[[str], bool]) -> str:
-    """The one that brings out most column names. Free text would mislead a sniffer on its own."""
-    lines = text[:1_000_000].splitlines()[:_TITLE_ROWS]
-    names = {
-        mark: max((sum(map(known, line.split(mark))) for line in lines if mark in line), default=0)
-        for mark in ",;\t|"
-    }
-    best = [mark for mark in names if names[mark] == max(names.values())]
-    with suppress(csv.Error):
-        return csv.Sniffer().sniff("\n".join(lines[-10:])[:5_000], "".join(best)).delimiter
-    return best[0]
-
-
 def _records(text: str, delimiter: str) -> Iterator[_Record]:
     lines = io.StringIO(text, newline="").readlines()
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -126,7 +102,7 @@ def _records(text: str, delimiter: str) -> Iterator[_Record]:
 
 def _find_header(records: list[_Record], known: Callable[[str], bool]) -> int:
     """Among the first rows that fill the table's width, the first to name a known column."""
-    filled = {i: sum(map(bool, row.fields)) for i, row in enumerate(records[:_TITLE_ROWS])}
+    filled = {i: sum(map(bool, row.fields)) for i, row in enumerate(records[:TITLE_ROWS])}
     widths = Counter(width for width in filled.values() if width)
     if not widths:
         raise csv.Error("it is empty")
@@ -140,5 +116,7 @@ def _find_header(records: list[_Record], known: Callable[[str], bool]) -> int:
 
 def _column_names(fields: list[str]) -> list[str]:
     if twice := [name for name, count in Counter(fields).items() if name and count > 1]:
-        raise csv.Error(f"its header has two columns named {twice[0]!r}. Rename one")
+        # By number, since the first row of a file with no header describes a patient.
+        first, second, *_ = (n for n, name in enumerate(fields, 1) if name == twice[0])
+        raise csv.Error(f"its header has two columns of one name: {first} and {second}. Rename one")
     return [name or f"column {number}" for number, name in enumerate(fields, 1)]

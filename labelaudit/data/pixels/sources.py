@@ -14,7 +14,7 @@ from labelaudit.core.errors import UnreadableError
 # A file, a folder of DICOM slices, a file embedded in a table, or a row of an archive.
 Source = Path | bytes | np.ndarray
 
-_CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini"}
+_CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "icon\r"}
 _NOTES = {"dicomdir", "license", "readme"}
 _NOT_IMAGES = {
     ".txt", ".md", ".json", ".xml", ".yaml", ".yml", ".csv", ".tsv", ".parquet", ".xlsx", ".log",
