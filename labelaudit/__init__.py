@@ -1,5 +1,8 @@
 """Finds wrong labels in image datasets. See docs/python.md."""
 
+import os
+import sys
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +27,15 @@ if TYPE_CHECKING:
     from labelaudit.jobs.scan import scan as scan
 
 __version__ = "0.1.0"
+
+# Both libraries read these once, as they load. Every way in passes here, a Dask worker's too.
+if "onnxruntime" in sys.modules and os.environ.get("ORT_DISABLE_TELEMETRY") != "1":
+    warnings.warn(
+        "onnxruntime was imported before labelaudit, so its telemetry has started. Import "
+        "labelaudit first, or set ORT_DISABLE_TELEMETRY=1.",
+        stacklevel=2,
+    )
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 # Imported on first use, so that `labelaudit --help` starts at once.
 _EXPORTS = {

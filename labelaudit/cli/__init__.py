@@ -17,7 +17,6 @@ def main() -> None:
         warnings.simplefilter("ignore")
         logging.disable()
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     gc.set_threshold(200_000)  # Imports and manifests make many objects, and next to no garbage.
     try:
         app(prog_name="labelaudit")

@@ -71,7 +71,7 @@ def _graph(backbone: Backbone, cache: Path) -> Path:
 def _onnx_runner(graph: Path) -> Runner:
     import onnxruntime
 
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # Windows' own tracing ignores the variable.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # Each worker decodes and encodes its own batch.
     options.log_severity_level = 4

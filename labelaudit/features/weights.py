@@ -45,8 +45,9 @@ def fingerprint(name: str, cache: Path) -> str:
 
 
 def _download(name: str, cache: Path) -> str:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # The caller may have imported it before us.
     repository = f"timm/{name}"
     if name not in DEFAULT_NETWORKS:
         from labelaudit.features.zoo import timm
