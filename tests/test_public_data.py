@@ -176,9 +176,6 @@ def test_format_files_are_read_or_truly_skipped_and_their_copies_found(public):
         shutil.copytree(public / "formats" / folder, Path("set", folder))
     result = labelaudit.scan("set")
     assert dict(result.skipped.values) == {
-        "dicom/JPGExtended.dcm": (
-            "no installed decoder can read its pixels (JPEG Extended (Process 2 and 4))"
-        ),
         "dicom/reportsi.dcm": "holds no DICOM pixel data",
         "raster/multipage.tiff": "its pages differ in size, so they are not one volume",
     }

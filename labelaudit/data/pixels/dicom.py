@@ -7,9 +7,10 @@ import numpy as np
 import pydicom
 from pydicom import Dataset
 from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi, pixel_array
-from pydicom.uid import ImplicitVRLittleEndian
+from pydicom.uid import ImplicitVRLittleEndian, RLELossless
 
 from labelaudit.core.errors import UnreadableError
+from labelaudit.data.pixels.dicom_codecs import PLUGIN, SYNTAXES
 from labelaudit.data.pixels.image import Image, check_size, thin, to_bytes
 from labelaudit.data.pixels.sources import open_source
 
@@ -36,12 +37,7 @@ def modality_values(dicom: Dataset, *, volume: bool) -> np.ndarray:
         raise UnreadableError("holds no DICOM pixel data")
     shape = (frame_count(dicom), dicom.Rows, dicom.Columns)
     check_size(*shape)
-    try:
-        stored = pixel_array(dicom, view_only=True, correct_unused_bits=False)
-    except (RuntimeError, NotImplementedError):
-        syntax = dicom.file_meta.TransferSyntaxUID.name
-        raise UnreadableError(f"no installed decoder can read its pixels ({syntax})") from None
-    stored = thin(stored.reshape(*shape, -1), volume=volume).copy()
+    stored = thin(_stored_values(dicom).reshape(*shape, -1), volume=volume).copy()
     if stored.dtype.kind in "iu" and dicom.BitsAllocated > 1:
         # Bits above BitsStored may hold anything. Clearing them after thinning is far cheaper.
         unused = dicom.BitsAllocated - dicom.BitsStored
@@ -73,6 +69,19 @@ def displayed(values: np.ndarray, dicom: Dataset) -> np.ndarray:
     else:
         pixels = values if values.dtype == np.uint8 else to_bytes(values)
     return 255 - pixels if dicom.PhotometricInterpretation == "MONOCHROME1" else pixels
+
+
+def _stored_values(dicom: Dataset) -> np.ndarray:
+    syntax = dicom.file_meta.TransferSyntaxUID
+    plugin = PLUGIN if syntax in SYNTAXES else "pydicom" if syntax == RLELossless else ""
+    try:
+        return pixel_array(dicom, decoding_plugin=plugin, view_only=True, correct_unused_bits=False)
+    except NotImplementedError:
+        raise UnreadableError(f"no installed decoder can read its pixels ({syntax.name})") from None
+    except RuntimeError:
+        raise UnreadableError(
+            f"its compressed pixels are damaged or disagree with its header ({syntax.name})"
+        ) from None
 
 
 def _rescaled(stored: np.ndarray, dicom: Dataset) -> np.ndarray:
