@@ -31,6 +31,10 @@ _MODEL = {
     "model": (ModelName, "probe: a frozen encoder. network: trained on your images; no download."),
     "recipe": (RecipeName | None, "A paper's published set-up. Hours on a CPU."),
     "encoder": (str | None, "A timm name or a .safetensors file. Default: chosen from the images."),
+    "window": (
+        str,
+        "For CT: auto, ct, soft-tissue, lung, bone, brain, liver, range, or 40,400.",
+    ),
     "embeddings": (Path | None, "Your own features, in place of images."),
     "probs": (Path | None, "Your own out-of-sample probabilities, in place of images."),
     "estimator": (Path | None, "A file from fit-estimator, in place of the bundled one."),

@@ -9,6 +9,7 @@ from typing import Literal, get_args
 from platformdirs import user_cache_path
 
 from labelaudit.core.errors import InputError, some
+from labelaudit.core.windows import AUTO, parse_window
 
 PathLike = str | os.PathLike[str]
 ModelName = Literal["probe", "network"]
@@ -34,6 +35,7 @@ class Settings:
     model: ModelName = "probe"
     recipe: RecipeName | None = None
     encoder: PathLike | None = None
+    window: str = AUTO
     embeddings: PathLike | None = None
     probs: PathLike | None = None
     estimator: PathLike | None = None
@@ -59,6 +61,9 @@ class Settings:
         require_fraction("--forget-rate", self.forget_rate)
         if sum(source is not None for source in (self.encoder, self.embeddings, self.probs)) > 1:
             raise InputError("Give only one of --encoder, --embeddings and --probs.")
+        object.__setattr__(self, "window", parse_window(self.window))
+        if self.window != AUTO and not self.needs_images:
+            raise InputError("--window applies to images, not to --embeddings or --probs.")
         require_choice("--model", self.model, ModelName)
         require_choice("--recipe", self.recipe, RecipeName)
         if self.recipe == "paper-a":

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from labelaudit.core.errors import UnreadableError
+from labelaudit.core.windows import AUTO, RANGE
 from labelaudit.data.pixels.array import read_array, read_npy
 from labelaudit.data.pixels.image import Image
 from labelaudit.data.pixels.raster import read_raster
@@ -13,38 +14,39 @@ from labelaudit.data.pixels.sources import Source, identify, is_dicom, slice_fil
 __all__ = ["Image", "Source", "identify", "read_image"]
 
 
-def read_image(source: Source) -> Image:
+def read_image(source: Source, window: str = AUTO) -> Image:
     """Raises UnreadableError, with the reason, for anything that shows no picture."""
     try:
-        image = _decode(source)
+        image = _decode(source, window)
     except (UnreadableError, MemoryError, ImportError):
         raise
     except Exception as error:
         # Decoders raise every kind of error, and their messages can quote header values.
         raise UnreadableError(f"truncated or damaged ({type(error).__name__})") from error
     if all(channel.min() == channel.max() for channel in np.moveaxis(image.pixels, -1, 0)):
-        raise UnreadableError("blank: every pixel has the same value")
+        seen = "" if window in (AUTO, RANGE) else f" in --window {window}"
+        raise UnreadableError(f"blank: every pixel has the same value{seen}")
     return image
 
 
-def _decode(source: Source) -> Image:
+def _decode(source: Source, window: str) -> Image:
     if isinstance(source, np.ndarray):
-        return read_array(source)
+        return read_array(source, window)
     if isinstance(source, Path):
         if source.is_dir():
             from labelaudit.data.pixels.dicom_series import read_series
 
-            return read_series(slice_files(source))
+            return read_series(slice_files(source), window)
         if not source.stat().st_size:
             raise UnreadableError("empty file")
         if source.name.lower().endswith((".nii", ".nii.gz")):
             from labelaudit.data.pixels.nifti import read_nifti
 
-            return read_nifti(source)
+            return read_nifti(source, window)
         if source.suffix.lower() == ".npy":
-            return read_npy(source)
+            return read_npy(source, window)
     if is_dicom(source):
         from labelaudit.data.pixels.dicom import open_dicom, read_dicom
 
-        return read_dicom(open_dicom(source))
-    return read_raster(source)
+        return read_dicom(open_dicom(source), window)
+    return read_raster(source, window)

@@ -10,9 +10,11 @@ from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi, pixel
 from pydicom.uid import ImplicitVRLittleEndian, RLELossless
 
 from labelaudit.core.errors import UnreadableError
+from labelaudit.core.windows import AUTO, CT, RANGE
 from labelaudit.data.pixels.dicom_codecs import PLUGIN, SYNTAXES
 from labelaudit.data.pixels.image import Image, check_size, thin, to_bytes
 from labelaudit.data.pixels.sources import open_source
+from labelaudit.data.pixels.windowing import windowed
 
 
 def open_dicom(source: Path | bytes, *, header_only: bool = False) -> Dataset:
@@ -27,8 +29,8 @@ def frame_count(dicom: Dataset) -> int:
     return int(dicom.get("NumberOfFrames") or 1)
 
 
-def read_dicom(dicom: Dataset) -> Image:
-    return Image(displayed(modality_values(dicom, volume=frame_count(dicom) > 1), dicom))
+def read_dicom(dicom: Dataset, window: str) -> Image:
+    return Image(displayed(modality_values(dicom, volume=frame_count(dicom) > 1), dicom, window))
 
 
 def modality_values(dicom: Dataset, *, volume: bool) -> np.ndarray:
@@ -58,17 +60,41 @@ def modality_values(dicom: Dataset, *, volume: bool) -> np.ndarray:
     return values
 
 
-def displayed(values: np.ndarray, dicom: Dataset) -> np.ndarray:
+def displayed(values: np.ndarray, dicom: Dataset, window: str) -> np.ndarray:
     """Bytes as a viewer shows them: windowed, with dense tissue bright."""
-    if dicom.get("VOILUTSequence") and values.shape[-1] == 1:
-        pixels = to_bytes(apply_voi(np.rint(values).astype(np.int32), dicom))
-    elif (window := _window(dicom)) and values.shape[-1] == 1:
-        pixels = to_bytes(values, window)
-        if pixels.min() == pixels.max():  # A stale window, left over from before a conversion.
-            pixels = to_bytes(values)
-    else:
-        pixels = values if values.dtype == np.uint8 else to_bytes(values)
+    pixels = None if window in (AUTO, RANGE) else windowed(values, window)
+    if pixels is None and values.shape[-1] == 1:
+        pixels = _in_stored_window(values, dicom)
+    if pixels is None and window == AUTO:
+        pixels = windowed(values, _default_window(values, dicom))
+    if pixels is None:
+        pixels = (
+            values if values.dtype == np.uint8 and not _is_windowed(dicom) else to_bytes(values)
+        )
     return 255 - pixels if dicom.PhotometricInterpretation == "MONOCHROME1" else pixels
+
+
+def _is_windowed(dicom: Dataset) -> bool:
+    return dicom.PhotometricInterpretation.startswith("MONO") and _window(dicom) is not None
+
+
+def _in_stored_window(values: np.ndarray, dicom: Dataset) -> np.ndarray | None:
+    if dicom.get("VOILUTSequence"):
+        return to_bytes(apply_voi(np.rint(values).astype(np.int32), dicom))
+    if not (window := _window(dicom)):
+        return None
+    pixels = to_bytes(values, window)
+    # A window that shows nothing is left over from before a conversion.
+    return pixels if pixels.min() < pixels.max() else None
+
+
+def _default_window(values: np.ndarray, dicom: Dataset) -> str:
+    """The modality decides, where it is stated. Unsigned values and scout views are not in HU."""
+    modality = dicom.get("Modality") or "OT"
+    is_scout = "LOCALIZER" in (dicom.get("ImageType") or ())
+    if modality == "CT" and values.dtype.kind != "u" and not is_scout:
+        return CT
+    return AUTO if modality in ("OT", "SC") else RANGE
 
 
 def _stored_values(dicom: Dataset) -> np.ndarray:

@@ -35,9 +35,9 @@ def holds_slices(files: Sequence[Path]) -> bool:
     return False
 
 
-def read_series(files: Sequence[Path]) -> Image:
+def read_series(files: Sequence[Path], window: str) -> Image:
     if len(files) == 1:
-        return read_dicom(open_dicom(files[0]))
+        return read_dicom(open_dicom(files[0]), window)
     headers, planes = [], []
     for file in files:
         dicom = open_dicom(file)
@@ -54,7 +54,8 @@ def read_series(files: Sequence[Path]) -> Image:
         raise UnreadableError("its DICOM files differ in size or are multi-frame: not one volume")
     depths = _depths(headers)
     order = np.argsort(depths)
-    pixels = displayed(np.concatenate([planes[i] for i in order]), headers[order[len(order) // 2]])
+    middle = headers[order[len(order) // 2]]
+    pixels = displayed(np.concatenate([planes[i] for i in order]), middle, window)
     if len(order) == 1 or not _is_placed(headers):
         return Image(pixels)
     return Image(*canonical(pixels, _affine(headers[0], np.median(np.diff(depths[order])), pixels)))

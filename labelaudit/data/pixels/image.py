@@ -73,10 +73,3 @@ def _own_range(values: np.ndarray) -> tuple[float, float]:
     inner_low, inner_high = float(sample[tail]), float(sample[-1 - tail])
     reach = (inner_high - inner_low) / 2
     return (max(low, inner_low - reach), min(high, inner_high + reach)) if reach else (low, high)
-
-
-def from_samples(values: np.ndarray) -> Image:
-    """An image from slices x rows x columns x channels of any numeric type."""
-    volume = len(values) > 1
-    values = thin(values, volume=volume)
-    return Image(values if values.dtype == np.uint8 and not volume else to_bytes(values))

@@ -9,14 +9,15 @@ from numpy.lib.recfunctions import structured_to_unstructured
 
 from labelaudit.data.pixels.image import Image, check_size, thin, to_bytes
 from labelaudit.data.pixels.orientation import canonical
+from labelaudit.data.pixels.windowing import windowed
 
 
-def read_nifti(path: Path) -> Image:
+def read_nifti(path: Path, window: str) -> Image:
     file: Any = nibabel.load(path)
     stored = file.dataobj
     shape = (*stored.shape, 1, 1)[:3]
     check_size(shape[2], shape[1], shape[0])
-    # Unscaled, since scaling would make a float64 copy, and only the slope's sign shows.
+    # Unscaled, since scaling would make a float64 copy of what is about to be thinned.
     first = type(stored)(stored.file_like, (shape, stored.dtype, stored.offset))
     values = np.asarray(first.get_unscaled())
     values = (
@@ -25,5 +26,10 @@ def read_nifti(path: Path) -> Image:
     values, extent = canonical(values, file.affine)
     if 1 in shape:
         values, extent = np.moveaxis(values, values.shape.index(1), 0), None
-    pixels = to_bytes(thin(values, volume=len(values) > 1))
+    values = thin(values, volume=len(values) > 1)
+    is_scaled = (stored.slope, stored.inter) != (1, 0)
+    scaled = values * np.float32(stored.slope) + np.float32(stored.inter) if is_scaled else values
+    if (pixels := windowed(scaled, window)) is not None:
+        return Image(pixels, extent)
+    pixels = to_bytes(values)
     return Image(255 - pixels if stored.slope < 0 else pixels, extent)

@@ -9,13 +9,14 @@ from PIL import ImageOps, ImageSequence, UnidentifiedImageError
 
 from labelaudit.core import limits
 from labelaudit.core.errors import UnreadableError
-from labelaudit.data.pixels.image import PICTURE_DETAIL, Image, check_size, from_samples, thin
+from labelaudit.data.pixels.image import PICTURE_DETAIL, Image, check_size, thin
+from labelaudit.data.pixels.windowing import from_samples
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "JPEG2000")
 _SUBFILE_TYPE = 254
 
 
-def read_raster(source: Path | bytes) -> Image:
+def read_raster(source: Path | bytes, window: str) -> Image:
     try:
         # Given a path, Pillow maps an uncompressed file instead of reading all of it.
         file = Pillow.open(
@@ -26,10 +27,10 @@ def read_raster(source: Path | bytes) -> Image:
     except Pillow.DecompressionBombError:
         raise UnreadableError(f"over the limit of {limits.PIXELS:,} pixels") from None
     with file:
-        return _read(file)
+        return from_samples(_read(file), window)
 
 
-def _read(file: Pillow.Image) -> Image:
+def _read(file: Pillow.Image) -> np.ndarray:
     check_size(1, file.height, file.width)
     if file.format == "TIFF" and len(pages := _full_pages(file)) > 1:
         return _read_stack(file, pages)
@@ -38,7 +39,7 @@ def _read(file: Pillow.Image) -> Image:
     ImageOps.exif_transpose(file, in_place=True)
     # Thinned here, before the copy into NumPy that would cost as much as decoding.
     columns, rows = (length // max(1, min(file.size) // PICTURE_DETAIL) for length in file.size)
-    return from_samples(_samples(file.resize((columns, rows), Pillow.Resampling.NEAREST)))
+    return _samples(file.resize((columns, rows), Pillow.Resampling.NEAREST))
 
 
 def _full_pages(file: Pillow.Image) -> list[int]:
@@ -55,12 +56,12 @@ def _full_pages(file: Pillow.Image) -> list[int]:
     return list(sizes)
 
 
-def _read_stack(file: Pillow.Image, pages: list[int]) -> Image:
+def _read_stack(file: Pillow.Image, pages: list[int]) -> np.ndarray:
     slices = []
     for page in pages:
         file.seek(page)
         slices.append(thin(_samples(file), volume=True).copy())
-    return from_samples(np.concatenate(slices))
+    return np.concatenate(slices)
 
 
 def _samples(picture: Pillow.Image) -> np.ndarray:

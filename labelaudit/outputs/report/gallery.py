@@ -101,7 +101,7 @@ class Gallery:
             drawn = {}
             for row, source in batch:
                 with suppress(UnreadableError):  # Changed or gone since it was scored.
-                    drawn[row] = picture(read_image(source), side)
+                    drawn[row] = picture(read_image(source, self._audit.settings.window), side)
             return drawn
 
         wanted = [*sources[[*dict.fromkeys(r for r in rows if r not in self.pictures)]].items()]
