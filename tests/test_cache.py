@@ -1,4 +1,6 @@
+import contextlib
 import os
+import resource
 import shutil
 import signal
 import socket
@@ -18,6 +20,7 @@ from labelaudit import Settings
 from labelaudit.features import encoding
 from labelaudit.features.cache import FEATURES, WEIGHTS
 from labelaudit.features.encoders import RESNET
+from labelaudit.training import pictures
 
 
 @pytest.fixture
@@ -123,7 +126,7 @@ def test_local_weights_and_timm_names(cli, scanned, digits, cache):
     os.rename("resnet18.safetensors", "resnet34.safetensors")
     Path("empty").mkdir()
     for encoder, cause in (
-        ("resnet34.safetensors", "lacks"),
+        ("resnet34.safetensors", "Missing key"),
         ("w.pt", "Pickled"),
         ("typo.safetensors", "does not exist"),
         ("nonet", "timm"),
@@ -132,3 +135,33 @@ def test_local_weights_and_timm_names(cli, scanned, digits, cache):
             cause
             in cli("scan", digits.folder, "--encoder", encoder, "--cache-dir", "empty", exits=2).err
         )
+
+
+@contextlib.contextmanager
+def room_for(size):
+    """Writes fail past this size of file, as they do on a full disk."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize("lacking", ["*.safetensors", "*.onnx", "nothing but features"])
+def test_a_full_disk_is_named_while_the_cache_fills(cli, digits, empty_cache, lacking):
+    for file in (empty_cache / WEIGHTS).glob(lacking):
+        file.unlink()
+    with room_for(100_000):
+        refused = cli("scan", digits.folder, "--cache-dir", empty_cache, exits=2).err
+    assert "too large" in refused or "disk" in refused
+
+
+def test_a_full_disk_is_named_in_a_run_s_own_files(cli, scanned, digits, monkeypatch):
+    network = ("estimate-rate", digits.folder, "--model", "network")
+    with room_for(450 * 3584 - 1):  # All but the last byte of the run's copy of the features.
+        assert "too large" in cli("estimate-rate", digits.folder, exits=2).err
+    with room_for(100_000):
+        assert "too large" in cli(*network, exits=2).err  # A checkpoint.
+        monkeypatch.setattr(pictures, "_IN_MEMORY_BYTES", 0)
+        assert "too large" in cli(*network, exits=2).err

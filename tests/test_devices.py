@@ -1,5 +1,6 @@
 """What a GPU runs, against the CPU's int8 path."""
 
+from dataclasses import replace
 from unittest import mock
 
 import pytest
@@ -8,16 +9,13 @@ from samples import f1, read_csv
 
 import labelaudit
 from labelaudit import Settings
-from labelaudit.features import encoding, runners
+from labelaudit.features.encoders import Backbone
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
 
 def test_pytorch_finds_the_suspects_that_int8_does(scanned, digits):
-    with (
-        mock.patch.object(encoding, "precision", return_value="float32"),
-        mock.patch.object(runners, "precision", return_value="float32"),
-    ):
+    with mock.patch.object(Backbone, "on", lambda self, _: replace(self, precision="float32")):
         suspects = labelaudit.estimate_rate(digits.folder).suspects
     int8 = read_csv(scanned.folder / "suspects.csv")
     assert suspects["loss"].iloc[0] != pytest.approx(float(int8["loss"][0]), rel=1e-5)
@@ -37,3 +35,17 @@ def test_a_model_trained_on_cuda_predicts_on_the_cpu(digits, options):
     labels = labelaudit.predict("labelaudit-model", digits.folder, Settings(device="cpu")).labels
     truth = digits.table.set_index("path")["truth"][labels["id"]]
     assert (labels["label"].to_numpy() == truth).mean() > 0.9
+
+
+def test_a_card_with_no_kernels_is_passed_over_or_refused(cli, scanned, digits):
+    failure = RuntimeError("CUDA error: no kernel image is available for execution on the device")
+    with (
+        mock.patch("shutil.which", return_value="nvidia-smi"),
+        mock.patch.multiple(torch.cuda, is_available=lambda: True, device_count=lambda: 1),
+        mock.patch.object(torch, "ones", side_effect=failure),
+    ):
+        passed_over = cli("estimate-rate", digits.folder).err
+        refused = cli("estimate-rate", digits.folder, "--device", "cuda", exits=2).err
+    assert "Using the CPU" in passed_over
+    assert "no kernel image" in passed_over
+    assert "no kernel image" in refused

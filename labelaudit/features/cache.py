@@ -2,9 +2,10 @@
 
 import hashlib
 import sqlite3
+import tempfile
 import zlib
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,6 +25,19 @@ def make_cache(folder: Path) -> None:
     """Owner-only, since features and sketches say something of the patients' images."""
     for part in (folder, folder / FEATURES, folder / WEIGHTS):
         make_folder(part, mode=0o700)
+
+
+@contextmanager
+def writing_in(cache: Path | None) -> Iterator[None]:
+    """Names the cause of a failed write in the cache or, for None, in the temporary folder."""
+    try:
+        yield
+    except OSError as error:
+        folder, option = (cache, "--cache-dir") if cache else (tempfile.tempdir, "TMPDIR")
+        raise InputError(
+            f"Cannot write in {folder or 'a temporary folder'}: {error.strerror}. Free some "
+            f"space, or choose another {option}."
+        ) from None
 
 
 class Store:

@@ -17,9 +17,10 @@ from labelaudit.core.parallel import map_in_order
 from labelaudit.core.progress import Progress
 from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data.pixels import identify
+from labelaudit.features.encoders import VERSION
 from labelaudit.features.encoding import Encoded, Encoding
 from labelaudit.features.runners import choose_device
-from labelaudit.features.weights import is_local
+from labelaudit.features.weights import fingerprint, is_local
 from labelaudit.features.workers import Job
 
 _CONNECT_SECONDS = 10
@@ -67,10 +68,12 @@ class Cluster:
     def __init__(self, client: Client, device: str, progress: Progress) -> None:
         self._client, self._progress = client, progress
 
-        def chosen() -> str:  # Sent by value, so it also runs where labelaudit is missing.
+        # Sent by value, so it also runs where labelaudit is missing.
+        def chosen() -> tuple[str, list[str]]:
             from labelaudit.features.runners import choose_device
 
-            return choose_device(device)
+            notes: list[str] = []
+            return choose_device(device, notes.append), notes
 
         answers = client.run(chosen, on_error="return").values()
         for answer in answers:
@@ -78,7 +81,10 @@ class Cluster:
                 raise InputError(f"On a worker of the cluster: {answer}")
             if isinstance(answer, ImportError):
                 raise InputError(f"Install labelaudit on the cluster's workers: {answer}.")
-        devices = {answer for answer in answers if isinstance(answer, str)}  # Others have left.
+        present = [answer for answer in answers if not isinstance(answer, BaseException)]
+        for note in sorted({note for _, notes in present for note in notes}):
+            progress.note(f"On a worker of the cluster: {note}")
+        devices = {device for device, _ in present}
         # Devices round differently, so a mixed cluster uses the one that all have.
         self.device = devices.pop() if len(devices) == 1 else "cpu"
         progress.note(f"Workers in the cluster: {len(answers):,}, encoding on {self.device}.")
@@ -119,9 +125,9 @@ def _failure(cause: str) -> InputError:
 
 def _encode(version: str, encoding: Encoding, jobs: Sequence[Job]) -> list[Encoded]:
     """A worker with other code or other files would put wrong features in the cache."""
+    if (version, encoding.encoder.version) != (__version__, VERSION):
+        raise InputError(f"labelaudit differs. Install {version} on all.")
     own = _on_this_worker(encoding)
-    if version != __version__ or own.names != encoding.names:
-        raise InputError(f"labelaudit or the --encoder file differs. Install {version} on all.")
     if not all(map(_sees, jobs)):
         raise InputError(
             "the images are missing or differ. Put them on a file system that all share, under "
@@ -133,6 +139,9 @@ def _encode(version: str, encoding: Encoding, jobs: Sequence[Job]) -> list[Encod
 @lru_cache(maxsize=1)
 def _on_this_worker(encoding: Encoding) -> Encoding:
     cache = encoding.cache if encoding.cache.is_dir() else DEFAULTS.cache_folder
+    for backbone in encoding.encoder.backbones:
+        if fingerprint(backbone.name, cache) != backbone.fingerprint:
+            raise InputError(f"the weights of {backbone.name} differ from yours.")
     return replace(encoding, device=choose_device(encoding.device), cache=cache)
 
 

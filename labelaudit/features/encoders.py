@@ -1,64 +1,94 @@
-"""Which pretrained networks look at the images, and at what size."""
+"""All that decides a feature vector, and the default choice of it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
+from labelaudit.core.windows import AUTO
 from labelaudit.features.sketch import Sketches
 
 RESNET = "resnet18.tv_in1k"
 DINO = "vit_small_patch14_dinov2.lvd142m"
 DEFAULT_NETWORKS = (RESNET, DINO)
-_RESNET_WIDTHS = (1792, 7168)  # The quadrants of three stages, of basic or bottleneck blocks.
+
+# Raise it with any change to what the readers, the views or an existing readout give. Stored
+# models of another version are then refused, so prefer a new window or readout.
+VERSION = 1
+
+# Which layers are read, and how they are pooled. network.py has a function for each.
+Readout = Literal["quadrants", "class-and-mean", "pre-logits"]
+Precision = Literal["int8", "float16", "float32"]
 
 
 @dataclass(frozen=True)
 class Backbone:
-    """`name` is a timm name or a path to weights; `side` is the input's, in pixels."""
+    """One pretrained network, and how it is read."""
 
-    name: str
-    side: int
-    int8: bool = True  # Whether a CPU may run it quantised.
+    name: str  # Where the weights are: a timm name, an hf-hub: name or a path.
+    fingerprint: str  # Which weights they are.
+    config: str  # timm's config.json: the architecture, its arguments and its normalisation.
+    side: int  # Of the input, in pixels.
+    readout: Readout
+    widths: tuple[int, ...]  # Of the readout's blocks.
+    precision: Precision = "float32"
+
+    def on(self, device: str) -> "Backbone":
+        """With the precision that the device runs it in."""
+        if device != "cpu":
+            return replace(self, precision="float16")
+        return self if self.precision == "int8" else replace(self, precision="float32")
 
 
 @dataclass(frozen=True)
-class Encoder:
-    """With no backbone, the features are the thumbnails' pixels."""
+class EncoderSpec:
+    """The cache's key, and part of every stored model. With no backbone, the pixels themselves."""
 
-    backbones: tuple[Backbone, ...]
-    volumes: bool
+    backbones: tuple[Backbone, ...] = ()
+    volumes: bool = False
     augmented: bool = False  # Features are then the mean over mirrored and cropped copies.
+    window: str = AUTO
+    version: int = VERSION
 
-    def blocks(self, widths: Sequence[int]) -> list[tuple[int, float]]:
-        """The runs of feature columns, and the say that each has, from each backbone's width."""
+    def on(self, device: str) -> "EncoderSpec":
+        return replace(self, backbones=tuple(b.on(device) for b in self.backbones))
+
+    @property
+    def keys(self) -> list[str]:
+        """What the sketch, and then each backbone's features, are cached under."""
+        sketch = EncoderSpec(window=self.window, version=self.version)
+        # Without the name, since weights may move.
+        parts = (replace(self, backbones=(replace(b, name=""),)) for b in self.backbones)
+        return [repr(part) for part in (sketch, *parts)]
+
+    @property
+    def blocks(self) -> list[tuple[int, float]]:
+        """The runs of feature columns, and the say that each has."""
         blocks = []
-        for width in widths:
-            stages = (1, 2, 4) if width in _RESNET_WIDTHS else (1,)
-            parts = (3, 1, 1) if self.volumes else stages
-            share = 1 / len(parts) / len(widths)
-            blocks += [(width * part // sum(parts), share) for part in parts]
+        for backbone in self.backbones:
+            # A volume has three projections, and its slabs' mean and maximum.
+            view = sum(backbone.widths)
+            widths = (3 * view, view, view) if self.volumes else backbone.widths
+            blocks += [(width, 1 / len(widths) / len(self.backbones)) for width in widths]
         return blocks
 
     def __str__(self) -> str:
-        return " + ".join(f"{b.name} at {b.side} px" for b in self.backbones) or "pixels"
+        networks = " + ".join(f"{b.name} at {b.side} px" for b in self.backbones) or "pixels"
+        return networks if self.window == AUTO else f"{networks}, window {self.window}"
 
 
-def choose_encoder(sample: Sketches, requested: str | None) -> Encoder:
-    """From a sample of the images and never from labels, so that it is stable between runs.
+def choose_networks(sample: Sketches, requested: str | None, *, volumes: bool) -> dict[str, int]:
+    """Names and input sides. From images and never from labels, so that it is stable between runs.
 
     Grey images framed alike, as radiographs and scans are, do as well with ResNet-18 alone.
     Photographs and colour images gain much from DINOv2, at ten times the cost.
     """
-    volumes = bool(sample.is_volume.mean() > 0.5)
-    detailed = bool(np.median(sample.side) > 80)
+    side = np.median(sample.side)
     if requested and requested != RESNET:
-        return Encoder(
-            (Backbone(requested, 224 if np.median(sample.side) > 160 else 112),), volumes
-        )
+        return {requested: 224 if side > 160 else 112}
     if requested or volumes or (_is_grey(sample) and _is_framed_alike(sample)):
-        return Encoder((Backbone(RESNET, 128 if detailed else 64),), volumes)
-    return Encoder((Backbone(DINO, 112), Backbone(RESNET, 64)), volumes)
+        return {RESNET: 128 if side > 80 else 64}
+    return {DINO: 112, RESNET: 64}
 
 
 def _is_grey(sample: Sketches) -> bool:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,17 +12,10 @@ from labelaudit.core.errors import InputError, UnreadableError
 from labelaudit.core.progress import Progress
 from labelaudit.data.pixels import Image, Source, read_image
 from labelaudit.features.cache import make_cache
-from labelaudit.features.encoders import Encoder
-from labelaudit.features.runners import (
-    FEATURES_VERSION,
-    Runner,
-    load_runner,
-    precision,
-    prepare_runner,
-)
+from labelaudit.features.encoders import EncoderSpec
+from labelaudit.features.runners import Runner, load_runner, prepare_runner
 from labelaudit.features.sketch import sketch
 from labelaudit.features.views import augmentations, pool, views
-from labelaudit.features.weights import fingerprint
 
 # An image's sketch and then each backbone's features, or the reason why it cannot be read.
 Encoded = list[bytes] | str
@@ -32,20 +25,9 @@ _loading = threading.Lock()
 
 @dataclass(frozen=True)
 class Encoding:
-    encoder: Encoder
+    encoder: EncoderSpec  # In the device's precision.
     device: str
     cache: Path
-    # What each of an image's values is cached under.
-    names: tuple[str, ...] = field(init=False)
-
-    def __post_init__(self) -> None:
-        kind = (self.encoder.volumes, *["augmented"] * self.encoder.augmented)
-        keys = [
-            (fingerprint(b.name, self.cache), b.side, precision(b, self.device), *kind)
-            for b in self.encoder.backbones
-        ]
-        names = tuple(f"{key} {FEATURES_VERSION}" for key in ("sketch", *keys))
-        object.__setattr__(self, "names", names)
 
     @property
     def batch(self) -> int:
@@ -55,14 +37,14 @@ class Encoding:
     def prepare(self, progress: Progress) -> None:
         """Fills the cache with what workers would otherwise each fetch or build."""
         for backbone in self.encoder.backbones:
-            prepare_runner(backbone, self.device, self.cache, progress)
+            prepare_runner(backbone, self.cache, progress)
 
     def __call__(self, sources: Sequence[Source]) -> list[Encoded]:
         results: list[Encoded] = []
         pictures: list[list[np.ndarray]] = []
         for source in sources:
             try:
-                image = read_image(source)
+                image = read_image(source, self.encoder.window)
             except UnreadableError as error:
                 results.append(str(error))
                 continue

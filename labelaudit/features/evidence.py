@@ -13,7 +13,7 @@ from labelaudit.data.dataset import learnt_from
 from labelaudit.data.decisions import Decisions
 from labelaudit.data.roster import Roster
 from labelaudit.features.duplicates import connect, near_copies
-from labelaudit.features.encoders import Encoder
+from labelaudit.features.encoders import EncoderSpec
 from labelaudit.features.extract import Extracted, extract
 from labelaudit.features.sketch import Sketches
 from labelaudit.features.supplied import identify_vectors
@@ -38,7 +38,7 @@ class Evidence:
     blocks: Sequence[tuple[int, float]]
     # Without images: no sketches, and in place of an encoder, a word for what was supplied.
     sketches: Sketches | None
-    encoder: Encoder | str
+    encoder: EncoderSpec | str
     device: str = "cpu"
     columns: Sequence[str] = ()  # Of a supplied table.
 

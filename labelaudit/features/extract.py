@@ -1,7 +1,7 @@
 """From a dataset's images to their features, decoding and encoding only what the cache lacks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,9 @@ from labelaudit.core.errors import InputError
 from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
 from labelaudit.data.roster import Roster
-from labelaudit.features.cache import Store, make_cache
-from labelaudit.features.encoders import RESNET, Encoder, choose_encoder
+from labelaudit.features.backbones import find_backbone
+from labelaudit.features.cache import Store, make_cache, writing_in
+from labelaudit.features.encoders import RESNET, EncoderSpec, choose_networks
 from labelaudit.features.encoding import Encoded, Encoding
 from labelaudit.features.sketch import SIDE, Sketches, as_sketches, blank_sketches
 from labelaudit.features.vectors import VectorFile, Vectors
@@ -27,7 +28,7 @@ _HALF = np.dtype(np.float16)
 class Extracted:
     """`features` and `sketches` have a row for each image; an unreadable one's means nothing."""
 
-    encoder: Encoder
+    encoder: EncoderSpec
     device: str
     rows: pd.Series  # Each sample's.
     reasons: pd.Series  # Why a sample cannot be read, or blank.
@@ -37,7 +38,7 @@ class Extracted:
 
 
 def extract(
-    roster: Roster, settings: Settings, progress: Progress, encoder: Encoder | None = None
+    roster: Roster, settings: Settings, progress: Progress, encoder: EncoderSpec | None = None
 ) -> Extracted:
     """Of the roster's usable rows. Those that prove unreadable are skipped in it."""
     make_cache(settings.cache_folder)
@@ -55,7 +56,7 @@ def extract(
 
 
 def extract_again(
-    samples: pd.DataFrame, encoder: Encoder, settings: Settings, progress: Progress
+    samples: pd.DataFrame, encoder: EncoderSpec, settings: Settings, progress: Progress
 ) -> Extracted:
     """Of samples that have been read before."""
     with hire_workers(settings, progress) as workers:
@@ -70,45 +71,37 @@ class _Extractor:
         self._settings, self._workers, self._progress = settings, workers, progress
         self._cache = settings.cache_folder.absolute()
 
-    def extract(self, samples: pd.DataFrame, encoder: Encoder | None) -> Extracted:
+    def extract(self, samples: pd.DataFrame, encoder: EncoderSpec | None) -> Extracted:
         rows = pd.Series(pd.factorize(samples["hash"])[0], samples.index)
         distinct = samples[~rows.duplicated()]
         jobs = [*zip(map(bytes.fromhex, distinct["hash"]), distinct["source"], strict=True)]
-        encoder = encoder or self._choose(jobs)
+        encoder = (encoder or self._choose(jobs)).on(self._workers.device)
         sketches, reasons = blank_sketches(len(jobs)), np.full(len(jobs), "", object)
         raw = np.frombuffer(sketches.data, np.uint8).reshape(len(jobs), sketches.itemsize)
         copy: VectorFile | None = None
-        widths: list[int] = []
+        shape = (len(jobs), sum(width for width, _ in encoder.blocks))
         for row, values in self._values(jobs, encoder, "Encoding images"):
             if isinstance(values, str):
                 reasons[row] = values
                 continue
             raw[row] = np.frombuffer(values[0], np.uint8)
             if encoder.backbones:
-                widths = widths or [len(value) // _HALF.itemsize for value in values[1:]]
                 # The run's own copy, so that clearing or repairing the cache cannot harm it.
-                copy = copy or VectorFile.temporary(self._cache, _HALF, (len(jobs), sum(widths)))
-                self._write(copy, row, b"".join(values[1:]))
+                with writing_in(self._cache):
+                    copy = copy or VectorFile.temporary(self._cache, _HALF, shape)
+                    copy.write(row, b"".join(values[1:]))
         return Extracted(
             encoder,
             self._workers.device,
             rows,
             pd.Series(reasons[rows], rows.index),
             copy or sketches.grey.reshape(len(jobs), SIDE**2),
-            encoder.blocks(widths) or [(SIDE**2, 1.0)],
+            encoder.blocks or [(SIDE**2, 1.0)],
             sketches,
         )
 
-    def _write(self, copy: VectorFile, row: int, vector: bytes) -> None:
-        try:
-            copy.write(row, vector)
-        except OSError as error:
-            raise InputError(
-                f"Cannot write in {self._cache}: {error.strerror}. Choose another --cache-dir."
-            ) from None
-
-    def _choose(self, jobs: Sequence[Job]) -> Encoder:
-        pixels, found = Encoder((), volumes=False), []
+    def _choose(self, jobs: Sequence[Job]) -> EncoderSpec:
+        pixels, found = EncoderSpec(window=self._settings.window), []
         if self._settings.model == "network":
             return pixels
         for start in range(0, len(jobs), _SAMPLED_IMAGES):
@@ -116,15 +109,21 @@ class _Extractor:
             found += [values[0] for _, values in sample if not isinstance(values, str)]
             if len(found) >= _SAMPLED_IMAGES / 2:
                 break
+        if not found:
+            return pixels
+        sketches = as_sketches(b"".join(found))
+        volumes = bool(sketches.is_volume.mean() > 0.5)
         requested = str(self._settings.encoder) if self._settings.encoder else None
-        return choose_encoder(as_sketches(b"".join(found)), requested) if found else pixels
+        sides = choose_networks(sketches, requested, volumes=volumes)
+        backbones = tuple(find_backbone(name, side, self._cache) for name, side in sides.items())
+        return replace(pixels, backbones=backbones, volumes=volumes)
 
     def _values(
-        self, jobs: Sequence[Job], encoder: Encoder, description: str
+        self, jobs: Sequence[Job], encoder: EncoderSpec, description: str
     ) -> Iterator[tuple[int, Encoded]]:
         """Each job's place and values: first those in the cache, then the rest as they finish."""
         encoding = Encoding(encoder, self._workers.device, self._cache)
-        stores, missing = [Store(self._cache, name) for name in encoding.names], []
+        stores, missing = [Store(self._cache, key) for key in encoder.keys], []
         for start in range(0, len(jobs), _LOOKUPS):
             digests = [digest for digest, _ in jobs[start : start + _LOOKUPS]]
             cached = [store.read(digests) for store in stores]

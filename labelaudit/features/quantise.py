@@ -1,10 +1,12 @@
 """Turns a default network into an int8 ONNX graph, once for each cache."""
 
+import io
 import logging
 import tempfile
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +14,7 @@ from onnxruntime import quantization
 from sklearn.datasets import load_sample_images
 
 from labelaudit.core.files import replacing
+from labelaudit.features.cache import writing_in
 from labelaudit.features.encoders import RESNET, Backbone
 from labelaudit.features.network import FeatureNetwork
 from labelaudit.features.views import square
@@ -24,12 +27,18 @@ def write_quantised(backbone: Backbone, cache: Path, target: Path) -> None:
     options = {"per_channel": True, "reduce_range": True}
     # The quantiser logs advice through the root logger, which would otherwise start to print.
     logging.root.addHandler(quiet := logging.NullHandler())
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+    with (
+        writing_in(None),
+        tempfile.TemporaryDirectory() as folder,
+        warnings.catch_warnings(action="ignore"),
+    ):
         plain, small = Path(folder, "plain.onnx"), Path(folder, "small.onnx")
         axes = {"pictures": {0: "batch"}} if backbone.name == RESNET else None
+        exported: Any = io.BytesIO()  # Its own writes hide a full disk.
         torch.onnx.export(
-            network, (example,), plain, input_names=["pictures"], dynamic_axes=axes, dynamo=False
+            network, (example,), exported, input_names=["pictures"], dynamic_axes=axes, dynamo=False
         )
+        plain.write_bytes(exported.getvalue())
         if backbone.name == RESNET:
             quantization.quantize_static(
                 plain,

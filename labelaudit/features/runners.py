@@ -9,16 +9,13 @@ import numpy as np
 from labelaudit.core.errors import InputError
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.features.cache import WEIGHTS
-from labelaudit.features.encoders import DEFAULT_NETWORKS, Backbone
+from labelaudit.features.encoders import VERSION, Backbone
 from labelaudit.features.weights import weights_file
 
 Runner = Callable[[np.ndarray], np.ndarray]
 
-# Raise it with any change to the readers, the views or the networks' outputs.
-FEATURES_VERSION = 1
 
-
-def choose_device(requested: str) -> str:
+def choose_device(requested: str, note: Callable[[str], None] = SILENT.note) -> str:
     # Importing torch takes seconds, so it is asked only where there could be a GPU.
     if requested == "cpu" or (requested == "auto" and not shutil.which("nvidia-smi")):
         return "cpu"
@@ -29,19 +26,26 @@ def choose_device(requested: str) -> str:
     if requested not in (*present, "auto"):
         found = ", ".join(["auto", *present])
         raise InputError(f"--device {requested} is not available here. Choose from {found}.")
-    return present[0] if requested == "auto" else requested
+    device = present[0] if requested == "auto" else requested
+    try:
+        # A card counts as available even if this build of torch has no kernels for it.
+        torch.ones(1, device=device).item()
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        reason = (
+            f"PyTorch {torch.__version__} cannot run on {device} ({cause}). For an older card, "
+            "install a build that supports it, as pytorch.org/get-started/locally describes."
+        )
+        if requested != "auto":
+            raise InputError(f"{reason} Or pass --device cpu.") from None
+        note(f"Using the CPU: {reason}")
+        return "cpu"
+    return device
 
 
-def precision(backbone: Backbone, device: str) -> str:
-    """int8 doubles a CPU's speed, and its accuracy is measured only for the default networks."""
-    if device == "cpu" and backbone.name in DEFAULT_NETWORKS and backbone.int8:
-        return "int8"
-    return "float16" if device.startswith("cuda") else "float32"
-
-
-def prepare_runner(backbone: Backbone, device: str, cache: Path, progress: Progress) -> None:
+def prepare_runner(backbone: Backbone, cache: Path, progress: Progress) -> None:
     """Builds the int8 graph, if that is what will run and the cache lacks it."""
-    if precision(backbone, device) != "int8":
+    if backbone.precision != "int8":
         weights_file(backbone.name, cache)
     elif not _graph(backbone, cache).exists():
         progress.note(f"Preparing {backbone.name} for this CPU (once).")
@@ -52,7 +56,7 @@ def prepare_runner(backbone: Backbone, device: str, cache: Path, progress: Progr
 
 def load_runner(backbone: Backbone, device: str, cache: Path) -> Runner:
     """The runner is safe to call from several threads."""
-    if precision(backbone, device) != "int8":
+    if backbone.precision != "int8":
         from labelaudit.features.network import torch_runner
 
         return torch_runner(backbone, cache, device)
@@ -60,12 +64,12 @@ def load_runner(backbone: Backbone, device: str, cache: Path) -> Runner:
         return _onnx_runner(_graph(backbone, cache))
     except Exception:  # Missing or damaged. ONNX Runtime's errors share no base class.
         _graph(backbone, cache).unlink(missing_ok=True)
-        prepare_runner(backbone, device, cache, SILENT)
+        prepare_runner(backbone, cache, SILENT)
         return _onnx_runner(_graph(backbone, cache))
 
 
 def _graph(backbone: Backbone, cache: Path) -> Path:
-    return cache / WEIGHTS / f"{backbone.name}.{backbone.side}.v{FEATURES_VERSION}.onnx"
+    return cache / WEIGHTS / f"{backbone.name}.{backbone.side}.{backbone.readout}.v{VERSION}.onnx"
 
 
 def _onnx_runner(graph: Path) -> Runner:

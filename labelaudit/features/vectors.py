@@ -40,7 +40,8 @@ class VectorFile:
 
     @classmethod
     def temporary(cls, folder: Path, dtype: np.dtype, shape: tuple[int, int]) -> "VectorFile":
-        return cls(tempfile.TemporaryFile(dir=folder), dtype, shape)  # type: ignore[arg-type]
+        # Unbuffered, so that a full disk shows in `write`, and not in a later read or on closing.
+        return cls(tempfile.TemporaryFile(buffering=0, dir=folder), dtype, shape)  # type: ignore[arg-type]
 
     def __getitem__(self, rows: np.ndarray) -> np.ndarray:
         vectors = np.empty((len(rows), self.shape[1]), self._dtype)
@@ -55,4 +56,5 @@ class VectorFile:
 
     def write(self, row: int, vector: bytes) -> None:
         self._file.seek(self._offset + row * len(vector))
-        self._file.write(vector)
+        while vector:
+            vector = vector[self._file.write(vector) :]

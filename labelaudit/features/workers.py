@@ -23,8 +23,8 @@ class Workers(Protocol):
 
 
 class Threads:
-    def __init__(self, settings: Settings) -> None:
-        self.device, self._count = choose_device(settings.device), settings.workers
+    def __init__(self, settings: Settings, progress: Progress) -> None:
+        self.device, self._count = choose_device(settings.device, progress.note), settings.workers
 
     def encode(self, encoding: Encoding, jobs: Sequence[Job]) -> Iterator[list[Encoded]]:
         return map_batches(encoding, [source for _, source in jobs], encoding.batch, self._count)
@@ -32,7 +32,7 @@ class Threads:
 
 def hire_workers(settings: Settings, progress: Progress) -> AbstractContextManager[Workers]:
     if settings.cluster is None:
-        return nullcontext(Threads(settings))
+        return nullcontext(Threads(settings, progress))
     try:
         from labelaudit.features.cluster import connect
     except ImportError:

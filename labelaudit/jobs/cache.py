@@ -9,7 +9,7 @@ from labelaudit.features.encoders import DEFAULT_NETWORKS
 from labelaudit.features.weights import weights_file
 
 _COMPUTED = (f"{FEATURES}/*.sqlite*", f"{CHECKPOINTS}/*.safetensors")
-_WEIGHTS = (f"{WEIGHTS}/*.safetensors", f"{WEIGHTS}/*.onnx")
+_WEIGHTS = (f"{WEIGHTS}/*.safetensors", f"{WEIGHTS}/*.onnx", f"{WEIGHTS}/*.json")
 
 
 @dataclass(frozen=True)

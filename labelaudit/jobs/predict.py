@@ -9,13 +9,13 @@ import pandas as pd
 from labelaudit.core.errors import InputError
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.settings import DEFAULTS, PathLike, Settings
+from labelaudit.core.windows import AUTO
 from labelaudit.data import Dataset, load_unlabelled
 from labelaudit.data.roster import Roster
-from labelaudit.features.encoders import Backbone, Encoder
+from labelaudit.features.backbones import restore_backbone
 from labelaudit.features.extract import extract
 from labelaudit.features.runners import choose_device
 from labelaudit.features.supplied import identify_vectors
-from labelaudit.features.weights import fingerprint
 from labelaudit.models.learners.heads import head_probabilities
 from labelaudit.models.learners.networks import network_probabilities
 from labelaudit.outputs.destination import Destination
@@ -46,7 +46,7 @@ def predict(
 ) -> Prediction:
     """`data` is one image, a folder, a manifest or an .npz. Any labels in it are ignored."""
     stored = read_model(Path(model))
-    wanted = _OPTIONS.get(str(stored.preprocessing.get("encoder")), "images")
+    wanted = _OPTIONS.get(str(stored.encoder), "images")
     given = "--embeddings" if settings.embeddings else "--probs" if settings.probs else "images"
     if given != wanted:
         raise InputError(f"{model} takes {wanted}, as in training.")
@@ -68,20 +68,23 @@ def predict(
 def _probabilities(
     model: ModelFile, dataset: Dataset, roster: Roster, settings: Settings, progress: Progress
 ) -> np.ndarray:
-    described = model.preprocessing.get("encoder")
-    if isinstance(described, str):
+    if isinstance(encoder := model.encoder, str):
         order = model.preprocessing.get("columns", ())
         vectors, _ = identify_vectors(dataset, roster, settings, order)
         if vectors.shape[1] != len(model.weights["mean"]):
             raise InputError(f"The model takes vectors of {len(model.weights['mean'])} numbers.")
         return head_probabilities(model.weights, vectors, roster.usable().index.to_numpy())
-    fields = described or {"backbones": (), "volumes": model.preprocessing["volumes"]}
-    backbones = tuple(Backbone(**backbone) for backbone in fields["backbones"])
-    if backbones:
-        backbones = (_same_weights(model, backbones[0], settings), *backbones[1:])
-    encoder = Encoder(**fields | {"backbones": backbones})
+    if settings.window not in (AUTO, encoder.window):
+        raise InputError(f"The model was trained with --window {encoder.window}, and keeps it.")
+    # Only a lone backbone can be the user's own, and so have moved.
+    moved = settings.encoder if len(encoder.backbones) == 1 else None
+    backbones = tuple(
+        restore_backbone(b, str(moved or b.name), settings.cache_folder) for b in encoder.backbones
+    )
+    encoder = replace(encoder, backbones=backbones)
+    settings = replace(settings, window=encoder.window)
     wanted = {"encoder": backbones[0].name} if backbones else {"model": "network"}
-    if any(backbone.int8 for backbone in backbones):  # A head needs the features that it learnt.
+    if any(b.precision == "int8" for b in backbones):  # A head needs the features that it learnt.
         settings = replace(settings, device="cpu")
     images = extract(roster, replace(settings, **wanted), progress, encoder)  # type: ignore[arg-type]
     is_volume = pd.Series(images.sketches.is_volume[images.rows], images.rows.index)
@@ -92,20 +95,8 @@ def _probabilities(
         return head_probabilities(
             model.weights, images.features, images.rows[rows.index].to_numpy()
         )
-    plan = Plan(**model.preprocessing)
+    plan = Plan(**model.preprocessing["network"], volumes=encoder.volumes)
     pictures = load_pictures(rows["source"].tolist(), plan.side, plan.volumes, settings, progress)
     return network_probabilities(
         model.weights, plan, len(model.classes), pictures, choose_device(settings.device)
     )
-
-
-def _same_weights(model: ModelFile, backbone: Backbone, settings: Settings) -> Backbone:
-    """A user's own weights may have moved since training, but not changed."""
-    name = str(settings.encoder or backbone.name)
-    found = fingerprint(name, settings.cache_folder)
-    if found != model.preprocessing.get("fingerprint", found):
-        raise InputError(
-            f"{name} does not hold the weights that the model was trained on, which came from "
-            f"{backbone.name}. Give those with --encoder, or retrain."
-        )
-    return replace(backbone, name=name)

@@ -76,15 +76,16 @@ class _Block(nn.Module):
 
 class _Timm(nn.Module):
     def __init__(self, plan: Plan, classes: int, cache: Path | None) -> None:
-        from labelaudit.features.network import create_timm_model
+        from labelaudit.features.network import create_timm_model, in_channels_of
 
         super().__init__()
-        self.body = create_timm_model(plan.architecture, plan.side, cache)
+        self.body = create_timm_model(plan.architecture, plan.config, plan.side, cache)
         self.body.reset_classifier(classes)
+        self._in_channels_of = in_channels_of
         config = self.body.pretrained_cfg
         self.mean, self.spread = (
             nn.Buffer(torch.tensor(config[k])[:, None, None]) for k in ("mean", "std")
         )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.body((x - self.mean) / self.spread)
+        return self.body(self._in_channels_of(self.body, (x - self.mean) / self.spread))

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save as to_bytes
 
 from labelaudit.core.files import make_folder, replacing
 
@@ -22,7 +22,7 @@ def save(path: Path, parts: Mapping[str, Tensors], curve: list[dict[str, Any]]) 
     }
     make_folder(path.parent, 0o700)
     with replacing(path) as scratch:
-        save_file(flat, scratch, {"curve": json.dumps(curve)})
+        scratch.write_bytes(to_bytes(flat, {"curve": json.dumps(curve)}))
 
 
 def load(path: Path) -> tuple[dict[str, Tensors], list[dict[str, Any]]]:

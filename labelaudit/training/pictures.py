@@ -2,8 +2,8 @@
 
 import math
 import tempfile
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from labelaudit.core.parallel import map_batches
 from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
 from labelaudit.data.pixels import Image, Source, read_image
+from labelaudit.features.cache import writing_in
 from labelaudit.features.views import slabs
 
 _IN_MEMORY_BYTES = 2 * 2**30
@@ -28,23 +29,24 @@ def load_pictures(
 ) -> np.ndarray:
     """Held in memory or, past 2 GB, streamed from a temporary file in the cache folder."""
     shape = (len(sources), side, side, *((side, 1) if volumes else (3,)))
-    pictures = (
-        np.empty(shape, np.uint8)
-        if math.prod(shape) <= _IN_MEMORY_BYTES
-        else _on_disk(shape, settings.cache_folder)
-    )
 
-    def work(rows: Sequence[int]) -> int:
-        for row in rows:
-            pictures[row] = picture(read_image(sources[row]), side, volumes=volumes)
-        return len(rows)
+    def work(batch: Sequence[Source]) -> np.ndarray:
+        images = (read_image(source, settings.window) for source in batch)
+        return np.stack([picture(image, side, volumes=volumes) for image in images])
 
-    with progress.task("Loading images", len(sources)) as advance:
-        for count in map_batches(work, range(len(sources)), 32, settings.workers):
-            advance(count)
-    return pictures
+    def batches() -> Iterator[np.ndarray]:
+        with progress.task("Loading images", len(sources)) as advance:
+            for batch in map_batches(work, sources, 32, settings.workers):
+                yield batch
+                advance(len(batch))
 
-
-def _on_disk(shape: tuple[int, ...], folder: Path) -> np.ndarray:
-    with tempfile.TemporaryFile(dir=folder) as file:  # The mapping outlives the handle.
-        return np.memmap(file, np.uint8, "w+", shape=shape)
+    if math.prod(shape) <= _IN_MEMORY_BYTES:
+        return np.fromiter(chain.from_iterable(batches()), (np.uint8, shape[1:]), len(sources))
+    # Written before it is mapped, since a write to a mapping on a full disk kills the process.
+    with (
+        writing_in(settings.cache_folder),
+        tempfile.TemporaryFile(dir=settings.cache_folder) as file,
+    ):
+        file.writelines(batch.tobytes() for batch in batches())
+        file.flush()
+        return np.memmap(file, np.uint8, "r+", shape=shape)  # The mapping outlives the handle.

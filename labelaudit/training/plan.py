@@ -24,6 +24,7 @@ class Plan:
     side: int = 0  # 0: from the images.
     largest_side: int = 64
     volumes: bool = False
+    config: str = ""  # timm's, for one of its architectures.
 
     def scaled(self, epochs: float, of: float = 200) -> int:
         """A published count of epochs, in proportion to this run's length."""

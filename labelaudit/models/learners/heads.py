@@ -12,9 +12,7 @@ from labelaudit.core.settings import Settings
 from labelaudit.features import Evidence
 from labelaudit.features.encoders import RESNET
 from labelaudit.features.extract import extract_again
-from labelaudit.features.runners import precision
 from labelaudit.features.vectors import Vectors, chunks
-from labelaudit.features.weights import fingerprint
 from labelaudit.models.assessment import Opinions, within_minority_limits
 from labelaudit.models.learners import Learnt, Task, Weights
 from labelaudit.models.probe.head import FITTED_ROWS, Head, rank_within
@@ -45,7 +43,7 @@ def learn_heads(
         results.append(
             Learnt(
                 weights,
-                _preprocessing(evidence, settings),
+                _preprocessing(evidence),
                 [{"stage": "left-out error as the penalty weakens", "loss": e} for e in fit.errors],
                 head_probabilities(weights, evidence.features, test),
             )
@@ -53,14 +51,10 @@ def learn_heads(
     return results
 
 
-def _preprocessing(evidence: Evidence, settings: Settings) -> dict[str, Any]:
+def _preprocessing(evidence: Evidence) -> dict[str, Any]:
     if isinstance(encoder := evidence.encoder, str):
         return {"encoder": encoder, "columns": evidence.columns}
-    used = (replace(b, int8=precision(b, evidence.device) == "int8") for b in encoder.backbones)
-    return {
-        "encoder": asdict(replace(encoder, backbones=tuple(used))),
-        "fingerprint": fingerprint(encoder.backbones[0].name, settings.cache_folder),
-    }
+    return {"encoder": asdict(encoder)}
 
 
 def _head(evidence: Evidence, rows: np.ndarray, seed: int) -> Head:

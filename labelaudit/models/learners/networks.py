@@ -1,14 +1,17 @@
 """Networks trained on the pixels. PyTorch is imported late, since that takes seconds."""
 
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 
 import numpy as np
 
 from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
+from labelaudit.features.encoders import EncoderSpec
 from labelaudit.features.runners import choose_device
+from labelaudit.features.weights import read_config
 from labelaudit.models.learners import Learnt, Task, Weights
-from labelaudit.training.plan import Plan
+from labelaudit.training.plan import OWN_ARCHITECTURES, Plan
 
 
 def learn_networks(
@@ -21,6 +24,12 @@ def learn_networks(
     samples, device = task.evidence.samples, choose_device(settings.device)
     assert task.evidence.sketches is not None
     plan = plan.fitted_to(task.evidence.sketches[samples["vector"].iloc[task.training]])
+    if plan.architecture not in OWN_ARCHITECTURES:
+        plan = replace(plan, config=read_config(plan.architecture, settings.cache_folder))
+    preprocessing = {
+        "encoder": asdict(EncoderSpec(volumes=plan.volumes, window=settings.window)),
+        "network": {name: getattr(plan, name) for name in ("architecture", "config", "side")},
+    }
     pictures = load_pictures(
         samples["source"].tolist(), plan.side, plan.volumes, settings, progress
     )
@@ -41,9 +50,8 @@ def learn_networks(
             trainer.announce(task.training, plan.epochs * len(methods))
         network = method_named(method)(trainer, task.training, task.noise)
         weights = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-        shape = {name: getattr(plan, name) for name in ("architecture", "side", "volumes")}
         probabilities = trainer.logits(network, task.test).softmax(1).numpy()
-        results.append(Learnt(weights, shape, trainer.curve, probabilities, trainer.finish))
+        results.append(Learnt(weights, preprocessing, trainer.curve, probabilities, trainer.finish))
     return results
 
 
