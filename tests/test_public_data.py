@@ -182,6 +182,7 @@ def test_format_files_are_read_or_truly_skipped_and_their_copies_found(public):
     names = result.duplicates.groupby("cluster")["id"].agg(list)
     assert sorted((Path(min(ids)).name, len(ids)) for ids in names) == [
         ("16bit.MM.cropped.tif", 2),
+        ("JPEG-LL.dcm", 2),
         ("Landscape_1.jpg", 5),
         ("MR_small.dcm", 6),
         ("SC_rgb.dcm", 4),

@@ -4,6 +4,7 @@ pydicom would otherwise prefer GDCM, if installed, which aborts the process on a
 """
 
 import io
+from typing import Any
 
 import numpy as np
 from imagecodecs import jpeg2k_decode, jpeg8_decode, jpegls_decode
@@ -34,7 +35,7 @@ def decode_frame(stream: bytes, header: DecodeRunner) -> bytes:
     """Raises if the stream is damaged, or is not the picture that the header describes."""
     shape = (header.rows, header.columns, header.samples_per_pixel)
     # The header's size has been checked, so a stream that claims more finds no room.
-    room = bytearray(int(np.prod(shape)) * header.pixel_dtype.itemsize)
+    room: Any = bytearray(int(np.prod(shape)) * header.pixel_dtype.itemsize)
     if header.transfer_syntax in _JPEG:
         if _END_OF_IMAGE not in stream:  # libjpeg would fill the rest with grey.
             raise ValueError("truncated")
