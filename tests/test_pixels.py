@@ -149,6 +149,24 @@ def test_patient_ids_group_samples_and_reach_no_output(cli, digits, cache):
         assert b"SECRET" not in file.read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "patients"),
+    [
+        ({"IssuerOfPatientID": "A"}, {"IssuerOfPatientID": "B"}, 60),
+        ({"PatientBirthDate": "19500101"}, {"PatientBirthDate": "19610203"}, 60),
+        ({"PatientSex": "F"}, {"PatientSex": "M"}, 60),
+        ({"IssuerOfPatientID": "A", "PatientBirthDate": "19500101", "PatientSex": "F"}, {}, 30),
+        ({"InstitutionName": "St Mary"}, {"InstitutionName": "ST MARYS"}, 30),
+    ],
+)
+def test_one_id_is_two_patients_only_if_the_headers_say_so(digits, first, second, patients):
+    for row, (image, label) in enumerate(digits.table[["image", "label"]].values[:60]):
+        header = second if row % 2 else first
+        write_dicom(f"set/{label}/{row}", image, PatientID=f"{row // 2:03}", **header)
+    groups = labelaudit.estimate_rate("set").scores["group"]
+    assert set(groups.astype(int)) == set(range(1, patients + 1))
+
+
 def test_the_probe_sees_inside_a_volume():
     """Both classes have the same three projections."""
     rng, truth = np.random.default_rng(0), np.arange(60) % 2

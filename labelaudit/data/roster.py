@@ -12,7 +12,7 @@ from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
 from labelaudit.data.dataset import Dataset, learnt_from
 from labelaudit.data.decisions import Decisions, match_decisions
-from labelaudit.data.pixels import Source, identify
+from labelaudit.data.pixels import Source, identify, number_patients
 
 DROPPED = "dropped in review"
 
@@ -62,9 +62,10 @@ class Roster:
         if self._settings.group_column is None and (samples["group"] == "").all():
             # Serial numbers, so that no header value reaches an output.
             patients = table[table["patient"] != ""].sort_values("hash")["patient"]
-            samples.loc[patients.index, "group"] = (pd.factorize(patients)[0] + 1).astype(str)
             if len(patients):
-                self._progress.note(f"{patients.nunique():,} groups from DICOM's PatientID.")
+                numbers = number_patients(patients)
+                samples.loc[patients.index, "group"] = numbers.astype(str)
+                self._progress.note(f"{numbers.max():,} groups from DICOM's PatientID.")
         named = samples["group"][samples["group"] != ""]
         if named.nunique() == 1 and len(named) > len(samples) / 2:
             samples["group"] = ""  # One id for everybody is a placeholder.

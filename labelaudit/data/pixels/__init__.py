@@ -9,9 +9,9 @@ from labelaudit.core.windows import AUTO, RANGE
 from labelaudit.data.pixels.array import read_array, read_npy
 from labelaudit.data.pixels.image import Image
 from labelaudit.data.pixels.raster import read_raster
-from labelaudit.data.pixels.sources import Source, identify, is_dicom, slice_files
+from labelaudit.data.pixels.sources import Source, identify, is_dicom, number_patients, slice_files
 
-__all__ = ["Image", "Source", "identify", "read_image"]
+__all__ = ["Image", "Source", "identify", "number_patients", "read_image"]
 
 
 def read_image(source: Source, window: str = AUTO) -> Image:

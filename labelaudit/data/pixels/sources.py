@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from labelaudit.core.errors import UnreadableError
 
@@ -22,12 +23,13 @@ _NOT_IMAGES = {
 }  # fmt: skip
 _DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 _OTHER_SUFFIXES = (".png", ".jpg", ".jpeg", ".npy", ".nii", ".nii.gz")
+_PATIENT = ("PatientID", "IssuerOfPatientID", "PatientBirthDate", "PatientSex")
 
 
 @dataclass(frozen=True)
 class Identity:
     digest: bytes
-    patient: str = ""
+    patient: str = ""  # The values of _PATIENT, joined by DICOM's own separator. Blank with no id.
 
 
 def is_clutter(name: str) -> bool:
@@ -66,7 +68,7 @@ def slice_files(folder: Path) -> list[Path]:
 
 
 def identify(source: Source) -> Identity:
-    """A hash of the content, whatever its name, and DICOM's PatientID."""
+    """A hash of the content, whatever its name, and who DICOM's header says the patient is."""
     if isinstance(source, np.ndarray):
         return Identity(array_digests(source[None])[0])
     try:
@@ -95,5 +97,26 @@ def _patient(source: Path | bytes) -> str:
         from labelaudit.data.pixels.dicom import open_dicom
 
         with suppress(Exception):  # A damaged file is reported when its pixels are read.
-            return str(open_dicom(source, header_only=True).get("PatientID") or "").strip()
+            header = open_dicom(source, header_only=True)
+            values = [str(header.get(name) or "").strip().replace("\\", "/") for name in _PATIENT]
+            return "\\".join(values) if values[0] else ""
     return ""
+
+
+def number_patients(patients: pd.Series) -> np.ndarray:
+    """Serial numbers from 1 for identities' patients, so that no header value reaches an output.
+
+    A patient is an id with its issuer. Without one, birth date and sex tell two hospitals' "000"
+    apart. Splitting one patient would hide a true leak, so a field counts only if all of an id's
+    files state it, and InstitutionName never does: patients move, and its spelling varies.
+    """
+    table = pd.DataFrame([patient.split("\\") for patient in patients], columns=_PATIENT)
+    ids, issuers, births, sexes = (table[name] for name in _PATIENT)
+
+    def where_all_are(values: pd.Series, stated: pd.Series) -> pd.Series:
+        return values.where(stated.groupby(ids).transform("all"), "")
+
+    issuers = where_all_are(issuers, issuers != "")
+    births = where_all_are(births, (births != "") & (issuers == ""))
+    sexes = where_all_are(sexes, sexes.isin(["F", "M"]) & (issuers == ""))
+    return table.groupby([ids, issuers, births, sexes], sort=False).ngroup().to_numpy() + 1
