@@ -18,7 +18,6 @@ def main() -> None:
         warnings.simplefilter("ignore")
         logging.disable()
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its code page may lack a class name's letters.
         sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(200_000)  # Imports and manifests make many objects, and next to no garbage.
