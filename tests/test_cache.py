@@ -92,7 +92,9 @@ def test_without_weights_or_network_it_says_how_to_bring_them(cli, digits):
 def test_a_torchvision_of_another_build_is_named(digits):
     Path("torchvision.py").write_text("raise RuntimeError('operator torchvision::nms is missing')")
     command = [sys.executable, "-m", "labelaudit", "scan", digits.folder, "--cache-dir", "new"]
-    refused = subprocess.run(command, capture_output=True, text=True)
+    refused = subprocess.run(
+        [*command, "--encoder", "resnet18.a1_in1k"], capture_output=True, text=True
+    )
     assert refused.returncode == 2
     assert "torch and torchvision do not work together" in refused.stderr
 

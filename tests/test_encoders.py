@@ -7,18 +7,21 @@ from unittest import mock
 
 import huggingface_hub
 import numpy as np
+import onnxruntime
 import pytest
 import timm
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
+from samples import texture
 
 import labelaudit
 from labelaudit import Settings
 from labelaudit.features.backbones import find_backbone
 from labelaudit.features.cache import WEIGHTS
-from labelaudit.features.encoders import DEFAULT_NETWORKS, RESNET, EncoderSpec
-from labelaudit.features.network import default_readout
+from labelaudit.features.encoders import DINO, RESNET, EncoderSpec
+from labelaudit.features.graphs import build_graph
+from labelaudit.features.network import FeatureNetwork, default_readout
 from labelaudit.features.runners import load_runner
 
 MODEL = "labelaudit-model/model.safetensors"
@@ -87,10 +90,14 @@ def test_the_blocks_come_from_the_network(scanned, cache, architecture, classes,
     assert [width for width, _ in blocks] == widths
 
 
-@pytest.mark.parametrize("name", DEFAULT_NETWORKS)
-def test_the_defaults_are_described_as_their_networks_are(scanned, cache, name):
-    stated = find_backbone(name, 112, cache)
-    assert default_readout(name, stated.config, 112, cache) == (stated.readout, [*stated.widths])
+@pytest.mark.parametrize(("name", "side"), [(RESNET, 64), (RESNET, 128), (DINO, 112)])
+def test_the_defaults_descriptions_and_graphs_agree_with_timm(scanned, cache, name, side):
+    stated = find_backbone(name, side, cache)
+    assert default_readout(name, stated.config, side, cache) == (stated.readout, [*stated.widths])
+    picture = texture(0, side, colour=True)[None]
+    graph = onnxruntime.InferenceSession(build_graph(stated, cache, 1).SerializeToString())
+    expected = FeatureNetwork(stated, cache)(torch.tensor(picture)).numpy()
+    assert graph.run(None, {"pictures": picture})[0] == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_hub_name_is_downloaded_once(few):

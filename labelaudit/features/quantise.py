@@ -1,28 +1,25 @@
 """Turns a default network into an int8 ONNX graph, once for each cache."""
 
-import io
 import logging
 import tempfile
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import torch
 from onnxruntime import quantization
 from sklearn.datasets import load_sample_images
 
 from labelaudit.core.files import replacing
 from labelaudit.features.cache import writing_in
 from labelaudit.features.encoders import RESNET, Backbone
-from labelaudit.features.network import FeatureNetwork
+from labelaudit.features.graphs import build_graph
 from labelaudit.features.views import square
 
 
 def write_quantised(backbone: Backbone, cache: Path, target: Path) -> None:
-    network = FeatureNetwork(backbone, cache)
-    example = torch.zeros(1, backbone.side, backbone.side, 3, dtype=torch.uint8)
+    static = backbone.name == RESNET  # A transformer's scales are picked as it runs.
+    plain = build_graph(backbone, cache, "batch" if static else 1)
     # 7-bit weights, since x86 without VNNI saturates on 8.
     options = {"per_channel": True, "reduce_range": True}
     # The quantiser logs advice through the root logger, which would otherwise start to print.
@@ -32,14 +29,8 @@ def write_quantised(backbone: Backbone, cache: Path, target: Path) -> None:
         tempfile.TemporaryDirectory() as folder,
         warnings.catch_warnings(action="ignore"),
     ):
-        plain, small = Path(folder, "plain.onnx"), Path(folder, "small.onnx")
-        axes = {"pictures": {0: "batch"}} if backbone.name == RESNET else None
-        exported: Any = io.BytesIO()  # Its own writes hide a full disk.
-        torch.onnx.export(
-            network, (example,), exported, input_names=["pictures"], dynamic_axes=axes, dynamo=False
-        )
-        plain.write_bytes(exported.getvalue())
-        if backbone.name == RESNET:
+        small = Path(folder, "small.onnx")
+        if static:
             quantization.quantize_static(
                 plain,
                 small,
