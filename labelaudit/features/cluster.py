@@ -18,10 +18,9 @@ from labelaudit.core.progress import Progress
 from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data.pixels import identify
 from labelaudit.features.encoders import VERSION
-from labelaudit.features.encoding import Encoded, Encoding
+from labelaudit.features.encoding import Encoded, Encoding, Job
 from labelaudit.features.runners import choose_device
 from labelaudit.features.weights import fingerprint, is_local
-from labelaudit.features.workers import Job
 
 _CONNECT_SECONDS = 10
 

@@ -17,6 +17,7 @@ from labelaudit.features.runners import Runner, load_runner, prepare_runner
 from labelaudit.features.sketch import sketch
 from labelaudit.features.views import augmentations, pool, views
 
+Job = tuple[bytes, Source]  # An image's content hash, and where it lies.
 # An image's sketch and then each backbone's features, or the reason why it cannot be read.
 Encoded = list[bytes] | str
 

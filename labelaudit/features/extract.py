@@ -13,11 +13,11 @@ from labelaudit.data.roster import Roster
 from labelaudit.features.backbones import find_backbone
 from labelaudit.features.cache import Store, make_cache, writing_in
 from labelaudit.features.encoders import RESNET, EncoderSpec, choose_networks
-from labelaudit.features.encoding import Encoded, Encoding
+from labelaudit.features.encoding import Encoded, Encoding, Job
 from labelaudit.features.sketch import SIDE, Sketches, as_sketches, blank_sketches
 from labelaudit.features.vectors import VectorFile, Vectors
 from labelaudit.features.weights import weights_file
-from labelaudit.features.workers import Job, Workers, hire_workers
+from labelaudit.features.workers import Workers, hire_workers
 
 _SAMPLED_IMAGES = 64
 _LOOKUPS = 900

@@ -8,11 +8,8 @@ from labelaudit.core.errors import InputError
 from labelaudit.core.parallel import map_batches
 from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
-from labelaudit.data.pixels import Source
-from labelaudit.features.encoding import Encoded, Encoding
+from labelaudit.features.encoding import Encoded, Encoding, Job
 from labelaudit.features.runners import choose_device
-
-Job = tuple[bytes, Source]  # An image's content hash, and where it lies.
 
 
 class Workers(Protocol):

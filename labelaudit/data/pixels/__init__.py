@@ -7,9 +7,10 @@ import numpy as np
 from labelaudit.core.errors import UnreadableError
 from labelaudit.core.windows import AUTO, RANGE
 from labelaudit.data.pixels.array import read_array, read_npy
+from labelaudit.data.pixels.identity import identify, number_patients
 from labelaudit.data.pixels.image import Image
 from labelaudit.data.pixels.raster import read_raster
-from labelaudit.data.pixels.sources import Source, identify, is_dicom, number_patients, slice_files
+from labelaudit.data.pixels.sources import Source, is_dicom, slice_files
 
 __all__ = ["Image", "Source", "identify", "number_patients", "read_image"]
 
