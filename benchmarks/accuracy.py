@@ -14,6 +14,9 @@ import numpy as np
 import pandas as pd
 from accuracy_report import write_report
 from joblib import Memory, Parallel, delayed
+from labelaudit.jobs.trials import pixel_likeness
+from labelaudit.models import LOSS_KINDS
+from labelaudit.models.probe import Probe
 from peer import peer_scores, probabilities, tuned_strength
 from PIL import Image
 from sklearn.metrics import average_precision_score, f1_score
@@ -24,9 +27,6 @@ from labelaudit.core.settings import DEFAULTS
 from labelaudit.data import load_dataset
 from labelaudit.data.noise import plant_lookalike_noise, plant_noise
 from labelaudit.features import gather_evidence
-from labelaudit.jobs.trials import pixel_likeness
-from labelaudit.models import LOSS_KINDS
-from labelaudit.models.probe import Probe
 from labelaudit.rate import fitting
 from labelaudit.rate.histogram import BINNINGS
 

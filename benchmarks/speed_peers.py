@@ -16,7 +16,7 @@ from timing import HERE, PAGE, best_of, call, command, first_scan, measure, scan
 import labelaudit
 from labelaudit.core.parallel import map_batches
 from labelaudit.features.cache import WEIGHTS
-from labelaudit.features.runners import load_runner
+from labelaudit.features.encoders.runners import load_runner
 
 
 def _compared(name, peer, wrong, runs):

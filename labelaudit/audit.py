@@ -1,195 +1,169 @@
-"""The pipeline: dataset -> losses -> noise rate -> suspects."""
+"""The pipeline: dataset -> features -> groups -> label scores -> verdict."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from labelaudit.core.errors import InputError, some
+from labelaudit.core.errors import InputError
+from labelaudit.core.options import Runtime
 from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
 from labelaudit.data import Dataset
-from labelaudit.features import Evidence, gather_evidence
-from labelaudit.models import LOSS_KINDS, build_model
-from labelaudit.models.judgement import Judgement, Model
-from labelaudit.rate.estimator import Estimator, Rate, load_estimator
+from labelaudit.data.dataset import training_classes
+from labelaudit.data.decisions import Decisions, match_answers, read_answers
+from labelaudit.data.samples import DROPPED, Samples, is_in, training_mask
+from labelaudit.features import Embedded, embed
+from labelaudit.features.values import Features, ImageFeatures, Probabilities
+from labelaudit.rate.estimator import load_estimator
+from labelaudit.rate.verdict import reach_verdict
+from labelaudit.result import Audit
+from labelaudit.scoring import score
+from labelaudit.scoring.head import Head
+from labelaudit.scoring.label_scores import LabelScores, Scorer, number_classes
+from labelaudit.scoring.supplied import favoured_columns, supplied_scores
+from labelaudit.similarity import Groups, find_groups
 
-COLUMNS = ["rank", "id", "label", "suggested_label", "p_wrong", "loss", "split", "group"]
-
-# The audit cannot tell when unassessed classes hold these shares of the rows: one, or all together.
-_UNASSESSED_CLASS, _UNASSESSED_TOTAL = 0.02, 0.2
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """`samples` are the evidence's, worst first, with the model's columns and `suspect`."""
-
-    samples: pd.DataFrame
-    noise_rate: Rate
-    split_rates: dict[str, Rate]
-    reason: str | None  # Why the audit cannot tell.
+_UNKNOWN_CLASS = "its class is not in the training rows"
 
 
 @dataclass(frozen=True)
-class Audit:
-    """The result of an audit. Tables are indexed by the dataset's row numbers."""
+class Prepared:
+    """All that does not depend on a model of the labels."""
 
-    dataset: Dataset = field(repr=False)
-    settings: Settings = field(repr=False)
-    evidence: Evidence = field(repr=False)
-    estimator: Estimator = field(repr=False)
-    samples: pd.DataFrame = field(repr=False)
-    noise_rate: Rate
-    split_rates: dict[str, Rate]
-    reason: str | None
-
-    @property
-    def conclusive(self) -> bool:
-        return self.reason is None
-
-    @property
-    def decided(self) -> bool:
-        """Whether suspects may be acted on: by a verdict, or by the user's own cut."""
-        return self.conclusive or self.settings.forget_rate is not None
-
-    @property
-    def scores(self) -> pd.DataFrame:
-        """Every scored sample, worst first."""
-        return self.samples[[*COLUMNS, "suspect"]]
-
-    @property
-    def suspects(self) -> pd.DataFrame:
-        return self.samples.loc[self.samples["suspect"], COLUMNS]
-
-    @property
-    def skipped(self) -> pd.DataFrame:
-        return self.evidence.skipped[["id", "reason"]]
-
-    @property
-    def duplicates(self) -> pd.DataFrame:
-        """Each sample that has a copy or a near-copy."""
-        samples = self.evidence.samples
-        copies = samples.loc[samples["cluster"].duplicated(keep=False), ["id", "label", "split"]]
-        copies.insert(0, "cluster", pd.factorize(samples["cluster"][copies.index])[0] + 1)
-        return copies.sort_values("cluster", kind="stable")
-
-    @property
-    def condemned(self) -> pd.DataFrame:
-        """The suspects that cleaning acts on: never held-out rows, and none without a verdict."""
-        return self.samples.loc[
-            self.samples["suspect"] & ~self.samples["held_out"] & self.decided, COLUMNS
-        ]
-
-    @property
-    def removed(self) -> list[int]:
-        """The row numbers that a cleaned manifest lacks."""
-        return sorted({*self.condemned.index, *self.evidence.decisions.dropped})
+    dataset: Dataset
+    embedded: Embedded  # With the labels as they were before any review.
+    groups: Groups
+    decisions: Decisions
 
 
-def run_audit(
-    dataset: Dataset,
-    settings: Settings,
-    progress: Progress,
-    prepare: Callable[[Evidence], Evidence] = lambda evidence: evidence,
-) -> Audit:
-    """`prepare` may change the evidence before any label is judged."""
+def run_audit(dataset: Dataset, settings: Settings, progress: Progress) -> Audit:
     if settings.recipe == "paper-b":
         raise InputError("--recipe paper-b detects no wrong labels: it is for retrain alone.")
-    estimator = load_estimator(settings.estimator, LOSS_KINDS[settings.model])
+    load_estimator(settings.estimator, settings.model)  # So that a bad file shows at once.
+    return audit_labels(prepare(dataset, settings, progress), settings, progress)
+
+
+def prepare(dataset: Dataset, settings: Settings, progress: Progress) -> Prepared:
+    answers = [answer for source in settings.decision_sources for answer in read_answers(source)]
     for notice in (dataset.describe(), *dataset.notices):
         progress.note(notice)
-    evidence = prepare(gather_evidence(dataset, settings, progress))
-    progress.note(f"Judging the labels with the {settings.model} model ({evidence.encoder}).")
-    model = build_model(evidence, settings, progress)
-    verdict = reach_verdict(evidence.samples, model, estimator, settings.forget_rate)
-    return Audit(dataset, settings, evidence, estimator, **vars(verdict))
+    training_classes(dataset, dataset.labelled)
+    embedded = embed(dataset, settings.feature_source, settings.runtime(progress))
+    decisions = Decisions()
+    if settings.decision_sources:
+        decisions = match_answers(answers, dataset, _image_hashes(dataset, embedded))
+        for line in decisions.describe():
+            progress.note(line)
+    embedded = _with_known_classes(dataset, _as_given(dataset, embedded, decisions))
+    return Prepared(dataset, embedded, find_groups(embedded.samples, embedded.features), decisions)
 
 
-def reach_verdict(
-    samples: pd.DataFrame, model: Model, estimator: Estimator, forget_rate: float | None = None
-) -> Verdict:
-    samples = _with_judgement(samples, model.judge(samples["label"].to_numpy()))
-    training = samples[samples["training"]]
-    classes = training["label"].nunique()
-    noise_rate = estimate_rate(training, estimator, classes)
-    rates = {
-        str(s): estimate_rate(rows, estimator, classes) for s, rows in samples.groupby("split")
-    }
-
-    def cut(rows: pd.DataFrame, rate: Rate) -> pd.DataFrame:
-        assessed = rows[rows["assessed"]]
-        return assessed.nlargest(model.cut(rate.estimate, len(assessed)), "loss").query("doubted")
-
-    parts = [
-        cut(training, noise_rate) if forget_rate is None else _forgotten(training, forget_rate)
-    ]
-    parts += [
-        cut(rows, rates[split]) for split, rows in samples[~samples["training"]].groupby("split")
-    ]
-    suspects = pd.concat(parts)
-    samples["suspect"] = samples.index.isin(suspects.index) & ~samples["reviewed"]
-    samples = samples.sort_values(["suspect", "loss"], ascending=False, kind="stable")
-    samples["rank"] = np.arange(1, len(samples) + 1)
-    return Verdict(samples, noise_rate, rates, _reason_for_doubt(training, noise_rate))
-
-
-def estimate_rate(rows: pd.DataFrame, estimator: Estimator, classes: int) -> Rate:
-    """Of the assessed rows. With too few of them it is a guess about all, and bounds nothing."""
-    enough = rows["assessed"].mean() > 1 - _UNASSESSED_TOTAL
-    rows = rows[rows["assessed"]] if enough else rows
-    counts = estimator.binning.counts(rows["rate_loss"].to_numpy())
-    rate = estimator.rate(counts, rows["cluster"].nunique(), classes, rows["overlap"].mean())
-    return rate if enough else Rate(rate.estimate, 0.0, 1.0)
-
-
-def _with_judgement(samples: pd.DataFrame, judgement: Judgement) -> pd.DataFrame:
-    """A label that a person has settled is right."""
-    reviewed, training = (samples[column].to_numpy() for column in ("reviewed", "training"))
-
-    def settled(loss: np.ndarray) -> np.ndarray:
-        return np.where(reviewed, min(loss[training].min(), 0), loss)
-
-    return samples.assign(
-        loss=settled(judgement.loss),
-        rate_loss=settled(judgement.rate_loss),
-        p_wrong=judgement.p_wrong * ~reviewed,
-        overlap=judgement.overlap * ~reviewed,
-        suggested_label=np.where(reviewed, samples["label"], judgement.suggested),
-        assessed=judgement.assessed,
-        doubted=judgement.doubted,
+def audit_labels(prepared: Prepared, settings: Settings, progress: Progress) -> Audit:
+    samples, features = prepared.embedded.samples, prepared.embedded.features
+    decisions, groups = prepared.decisions, prepared.groups
+    progress.note(f"Judging the labels with the {settings.model} model ({features}).")
+    training = training_mask(samples)
+    classes, labels = number_classes(samples.labels, training)
+    scorer = make_scorer(samples, features, groups, training, settings, settings.runtime(progress))
+    scores = scorer(labels)
+    estimator = load_estimator(settings.estimator, settings.model)
+    dropped = np.isin(samples.rows, decisions.dropped)
+    verdict = reach_verdict(
+        samples,
+        training,
+        groups,
+        scores,
+        estimator,
+        reviewed=decisions.reviewed(samples.rows),
+        dropped=dropped,
+        forget_rate=settings.forget_rate,
+    )
+    # The result shows the dataset as the decisions leave it.
+    corrected = _with_known_classes(prepared.dataset, _corrected(prepared))
+    left = np.isin(samples.rows, corrected.samples.rows)
+    return Audit(
+        dataset=prepared.dataset,
+        settings=settings,
+        estimator=estimator,
+        decisions=decisions,
+        embedded=corrected,
+        given_labels=samples.labels[left],
+        classes=classes,
+        training=training[left],
+        groups=groups[left],
+        label_scores=scores[left],
+        verdict=replace(
+            verdict, suspect=verdict.suspect[left], expected_wrong=verdict.expected_wrong[left]
+        ),
     )
 
 
-def _worst(rows: pd.DataFrame, share: float) -> pd.DataFrame:
-    return rows.nlargest(round(share * len(rows)), "loss")
+def make_scorer(
+    samples: Samples,
+    features: Features,
+    groups: Groups,
+    training: np.ndarray,
+    settings: Settings,
+    runtime: Runtime,
+) -> Scorer:
+    """The model that `settings` name. It learns from the `training` rows, and scores all."""
+    vectors, cv_groups = features.vectors, groups.cv_groups
+    if isinstance(features, Probabilities):
+        named = features.columns_of(number_classes(samples.labels, training)[0].tolist())
 
+        def from_probabilities(labels: np.ndarray) -> LabelScores:
+            columns = favoured_columns(vectors, labels, training) if named is None else named
+            predict = supplied_scores(vectors, columns)
+            return score(predict, labels, cv_groups, training, samples.splits)
 
-def _forgotten(training: pd.DataFrame, forget_rate: float) -> pd.DataFrame:
-    """The user's own cut. With nothing to judge by, it falls on each class alike."""
-    assessed = training[training["assessed"]]
-    if assessed["label"].nunique() < 2:
-        return pd.concat(_worst(rows, forget_rate) for _, rows in training.groupby("label"))
-    return _worst(assessed, forget_rate)
+        return from_probabilities
+    head = Head(vectors, features.blocks, cv_groups, training, settings.seed)
 
+    def probe(labels: np.ndarray) -> LabelScores:
+        return score(head.fit(labels).predict, labels, cv_groups, training, samples.splits)
 
-def _reason_for_doubt(training: pd.DataFrame, rate: Rate) -> str | None:
-    shares = training["label"][~training["assessed"]].value_counts().sort_index() / len(training)
-    remedy = (
-        "Add samples, merge classes that look alike, or try a stronger --encoder or --embeddings."
+    if settings.model == "probe":
+        return probe
+    from labelaudit.training.network_scorer import NetworkScorer  # Imports torch: seconds.
+
+    assert isinstance(features, ImageFeatures)
+    return NetworkScorer(
+        samples, features, training, probe, settings.recipe, settings.seed, runtime
     )
-    if (units := training["unit"].nunique()) < len(training) / 5:
-        remedy = f"The rows form only {units:,} groups of patients or copies; check --group-column."
-    if training["label"].nunique() - len(shares) < 2:
-        return (
-            "The model cannot tell the classes apart: there are too few images or patients, or "
-            f"the images do not show the labels. {remedy}"
-        )
-    if shares.max() >= _UNASSESSED_CLASS or shares.sum() >= _UNASSESSED_TOTAL:
-        return (
-            f"The model cannot recognise {some(shares.index)}, with {shares.sum():.0%} of the "
-            f"rows: too few images or patients, or nothing to see. {remedy}"
-        )
-    if not rate.is_bounded:
-        return f"The images separate the classes too weakly to tell wrong from hard. {remedy}"
-    return None
+
+
+def _image_hashes(dataset: Dataset, embedded: Embedded) -> np.ndarray:
+    """By row. A supplied vector changes with its model, so its hash says nothing of the image."""
+    hashes = np.full(len(dataset.samples), "", object)
+    if isinstance(embedded.features, ImageFeatures):
+        hashes[embedded.samples.rows] = embedded.features.hashes
+    return hashes
+
+
+def _relabelled(embedded: Embedded, new_labels: dict[int, str]) -> Embedded:
+    samples = embedded.samples
+    labels, changed = samples.labels.copy(), np.isin(samples.rows, [*new_labels])
+    labels[changed] = [new_labels[row] for row in samples.rows[changed]]
+    return replace(embedded, samples=replace(samples, labels=labels))
+
+
+def _as_given(dataset: Dataset, embedded: Embedded, decisions: Decisions) -> Embedded:
+    """Undoes corrections that the manifest holds already, unless no model knows the old label."""
+    known, given = set(training_classes(dataset, embedded.samples)), dataset.samples.labels
+    undone = {row: old for row, old in decisions.replaced_labels.items() if old in known}
+    rescued = {row: new for row, new in decisions.relabelled.items() if given[row] not in known}
+    return _relabelled(embedded, undone | rescued)
+
+
+def _corrected(prepared: Prepared) -> Embedded:
+    decisions, labels = prepared.decisions, prepared.dataset.samples.labels
+    redone = {row: labels[row] for row in decisions.replaced_labels}
+    embedded = _relabelled(prepared.embedded, redone | dict(decisions.relabelled))
+    embedded = embedded.without(np.isin(embedded.samples.rows, decisions.dropped), DROPPED)
+    # A dropped row may not have been scored at all.
+    return replace(embedded, skipped=embedded.skipped.plus(np.array(decisions.dropped), DROPPED))
+
+
+def _with_known_classes(dataset: Dataset, embedded: Embedded) -> Embedded:
+    known = is_in(embedded.samples.labels, training_classes(dataset, embedded.samples))
+    return embedded if known.all() else embedded.without(~known, _UNKNOWN_CLASS)

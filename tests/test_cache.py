@@ -17,15 +17,15 @@ from samples import f1, read_csv, texture
 
 import labelaudit
 from labelaudit import Settings
-from labelaudit.features import encoding
 from labelaudit.features.cache import FEATURES, WEIGHTS
-from labelaudit.features.encoders import RESNET
+from labelaudit.features.encoders.spec import RESNET
+from labelaudit.features.execution import batch
 from labelaudit.training import pictures
 
 
 @pytest.fixture
 def decoded():
-    with mock.patch.object(encoding, "read_image", wraps=encoding.read_image) as spy:
+    with mock.patch.object(batch, "read_image", wraps=batch.read_image) as spy:
         yield spy
 
 
@@ -65,7 +65,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background
 class Stop(labelaudit.Progress):
     @contextlib.contextmanager
     def task(self, description, total):
-        yield lambda count: "Encoding" in description and os.kill(os.getpid(), {int(stop)})
+        yield lambda count: "BatchEncoder" in description and os.kill(os.getpid(), {int(stop)})
 settings = labelaudit.Settings(cache_dir="empty", workers=1)
 labelaudit.scan({str(digits.folder)!r}, settings, progress=Stop())
 """

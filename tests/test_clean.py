@@ -125,3 +125,17 @@ def test_an_unassessed_class_s_share_of_the_forget_rate_falls_on_no_other():
 
 def test_an_output_named_for_another_format_is_refused(cli, manifest):
     assert "written as .csv" in cli("clean", manifest, "-o", "c.parquet", exits=2).err
+
+
+def test_relabel_picks_only_a_class_that_is_more_likely_right_than_not():
+    truth = np.arange(3000) % 10
+    labels = plant_noise(truth, 0.3, "symmetric", np.random.default_rng(0))
+    arguments = write_embedded(blobs(truth, 4), label=labels)
+    result = labelaudit.clean(*arguments, relabel=True)
+    assert sorted([*result.removed, *result.relabelled]) == labelaudit.clean(*arguments).removed
+    scores, rows = result.audit.label_scores, result.audit.samples.rows
+    assert scores.p_suggested[np.isin(rows, [*result.relabelled])].min() > 0.5
+    guesses = result.audit.suspects["suggested_label"].astype(int)
+    right = guesses == truth[guesses.index]
+    assert right[[*result.relabelled]].mean() > 0.85
+    assert right[result.removed].mean() < 0.6

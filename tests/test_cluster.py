@@ -15,10 +15,10 @@ from samples import read_csv
 
 import labelaudit
 from labelaudit import Settings
-from labelaudit.features import cluster as cluster_module
-from labelaudit.features import encoding
 from labelaudit.features.cache import WEIGHTS
-from labelaudit.features.encoders import RESNET
+from labelaudit.features.encoders.spec import RESNET
+from labelaudit.features.execution import batch
+from labelaudit.features.execution import cluster as cluster_module
 
 
 def dask(*arguments, folder):
@@ -58,11 +58,11 @@ def test_a_worker_killed_during_the_run_changes_nothing(cluster, scanned, manife
     class KillOne(labelaudit.Progress):
         @contextlib.contextmanager
         def task(self, description, total):
-            yield lambda count: "Encoding" in description and cluster.workers[0].kill()
+            yield lambda count: "BatchEncoder" in description and cluster.workers[0].kill()
 
     # Relative paths, which mean nothing in the workers' own folder.
     settings = Settings(cluster=cluster.address, cache_dir="empty")
-    with mock.patch.object(encoding, "read_image") as decoded_here:
+    with mock.patch.object(batch, "read_image") as decoded_here:
         result = labelaudit.estimate_rate("data/labels.csv", settings, progress=KillOne())
     decoded_here.assert_not_called()
     assert len(cluster.client.nthreads()) == 1
@@ -123,7 +123,9 @@ def test_with_no_worker_left_it_says_so_and_goes_on_with_the_next(cluster, digit
     class ReplaceWorkers(labelaudit.Progress):
         @contextlib.contextmanager
         def task(self, description, total):
-            yield lambda count: "Encoding" in description and [w.kill() for w in cluster.workers]
+            yield (
+                lambda count: "BatchEncoder" in description and [w.kill() for w in cluster.workers]
+            )
 
         def note(self, text):
             if "Waiting for a worker" in text:
@@ -141,7 +143,7 @@ def test_a_lost_scheduler_is_named(cluster, digits, empty_cache):
     class KillScheduler(labelaudit.Progress):
         @contextlib.contextmanager
         def task(self, description, total):
-            yield lambda count: "Encoding" in description and cluster.scheduler.kill()
+            yield lambda count: "BatchEncoder" in description and cluster.scheduler.kill()
 
     cluster.client.close()
     settings = Settings(cluster=cluster.address, cache_dir=empty_cache)

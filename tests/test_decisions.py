@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from samples import read_csv, summary_of, texture
+from samples import blobs, read_csv, summary_of, texture
 
 import labelaudit
 from labelaudit import Settings
+from labelaudit.data.noise import plant_noise
 
 DECIDED = ("--decisions", "decisions.csv")
 
@@ -17,7 +18,8 @@ DECIDED = ("--decisions", "decisions.csv")
 @pytest.fixture
 def worst(manifest):
     """A full decision to keep the worst suspect, as the page exports it."""
-    row = labelaudit.estimate_rate(manifest).samples.iloc[0]
+    result = labelaudit.estimate_rate(manifest)
+    row = dict(result.scores.iloc[0], hash=result.features.hashes[result.ranking[0]])
     cells = {"id": row["id"], "decision": "keep", "new_label": "", "label_column": "label"}
     cells |= {"reviewed_label": row["label"], "content_hash": row["hash"]}
     pd.DataFrame([cells]).to_csv("decisions.csv", index=False)
@@ -114,4 +116,42 @@ def test_a_drop_does_not_pass_to_the_copy_that_stays(manifest, worst):
 
 def test_a_decision_holds_under_any_embeddings(manifest, worst, digits):
     np.save("pixels.npy", np.stack(digits.table["image"]).reshape(450, -1))
-    assert audit(manifest, embeddings="pixels.npy").samples["reviewed"].sum() == 1
+    assert audit(manifest, embeddings="pixels.npy").reviewed.sum() == 1
+
+
+def test_several_files_are_all_read_and_must_agree(cli, manifest, digits):
+    first, second = digits.table["path"][~digits.table["wrong"]].iloc[:2]
+    Path("a.csv").write_text(f"id,decision\n{first},drop\n")
+    Path("b.csv").write_text(f"id,decision\n{second},drop\n{first},drop\n")
+    both = ("clean", manifest, "--decisions", "a.csv", "--decisions", "b.csv", "-o", "c.csv")
+    cli(*both, "--forget-rate", 0)
+    assert read_csv("c.removed.csv")["path"].tolist() == [first, second]
+    Path("b.csv").write_text(f"id,decision\n{second},drop\n{first},keep\n")
+    assert "row 2 of b.csv contradicts row 1 of a.csv" in cli(*both, exits=2).err
+
+
+def test_a_later_format_is_refused(cli, manifest):
+    Path("decisions.csv").write_text("id,decision,format_version\nzero/0.png,drop,1\n")
+    assert len(audit(manifest).skipped) == 1
+    Path("decisions.csv").write_text("id,decision,format_version\nzero/0.png,drop,2\n")
+    assert "Upgrade" in cli("scan", manifest, *DECIDED, exits=2).err
+
+
+@pytest.mark.parametrize("answers", [0, 60, 140, 180, 400])
+@pytest.mark.parametrize("fix", ["relabel", "drop", "carried out"])
+def test_a_partial_review_leaves_the_rest_in_view(answers, fix):
+    truth = np.arange(2000) % 4
+    labels = plant_noise(truth, 0.1, "symmetric", np.random.default_rng(0))
+    table, vectors = pd.DataFrame({"label": labels}), blobs(truth, 5)
+    before = labelaudit.estimate_rate(table, Settings(embeddings=vectors))
+    read = before.scores[:answers].assign(new_label=lambda rows: truth[rows.index])
+    wrong = (labels != truth)[read.index]
+    word = np.where(wrong, "drop" if fix == "drop" else "relabel", "keep")
+    if fix == "carried out":
+        table.loc[read.index, "label"] = read["new_label"]
+    decisions = read.assign(decision=word, reviewed_label=read["label"])
+    after = labelaudit.estimate_rate(table, Settings(embeddings=vectors, decisions=decisions))
+    left = ((labels != truth).sum() - wrong.sum()) / len(after.scores)
+    assert after.noise_rate.estimate == pytest.approx(left, abs=0.015)
+    assert after.noise_rate.low <= left <= after.noise_rate.high
+    assert after.suspects.index.tolist() == before.suspects.index[answers:].tolist()

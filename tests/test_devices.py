@@ -9,7 +9,7 @@ from samples import f1, read_csv
 
 import labelaudit
 from labelaudit import Settings
-from labelaudit.features.encoders import Backbone
+from labelaudit.features.encoders.spec import Backbone
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 

@@ -7,8 +7,8 @@ from samples import read_csv, summary_of, texture
 
 import labelaudit
 from labelaudit.data.pixels import read_image
-from labelaudit.features import duplicates
-from labelaudit.features.sketch import as_sketches, sketch
+from labelaudit.features.thumbnails import as_thumbnails, thumbnail
+from labelaudit.similarity import copies
 
 
 def test_near_copies_conflicts_and_leaks_are_reported(cli):
@@ -51,10 +51,10 @@ def test_one_shape_in_two_colours_is_no_copy():
 
 
 def test_large_sets_are_searched_in_parts(monkeypatch):
-    monkeypatch.setattr(duplicates, "_LEAF", 100)
+    monkeypatch.setattr(copies, "_LEAF", 100)
     images = [texture(n) for n in range(500)]
     images += [np.array(Image.fromarray(image).resize((50, 50))) for image in images[:50]]
-    sketches = as_sketches(b"".join(sketch(read_image(image)).tobytes() for image in images))
-    assert duplicates.near_copies(sketches, np.arange(len(sketches))).T.tolist() == [
+    thumbnails = as_thumbnails(b"".join(thumbnail(read_image(image)).tobytes() for image in images))
+    assert copies.near_copies(thumbnails, np.arange(len(thumbnails))).T.tolist() == [
         [n, 500 + n] for n in range(50)
     ]

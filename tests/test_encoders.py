@@ -17,12 +17,12 @@ from samples import texture
 
 import labelaudit
 from labelaudit import Settings
-from labelaudit.features.backbones import find_backbone
 from labelaudit.features.cache import WEIGHTS
-from labelaudit.features.encoders import DINO, RESNET, EncoderSpec
-from labelaudit.features.graphs import build_graph
-from labelaudit.features.network import FeatureNetwork, default_readout
-from labelaudit.features.runners import load_runner
+from labelaudit.features.encoders.backbones import find_backbone
+from labelaudit.features.encoders.graphs import build_graph
+from labelaudit.features.encoders.network import FeatureNetwork, default_readout
+from labelaudit.features.encoders.runners import load_runner
+from labelaudit.features.encoders.spec import DINO, RESNET, EncoderSpec
 
 MODEL = "labelaudit-model/model.safetensors"
 VIT = "vit_tiny_patch16_224"

@@ -10,11 +10,11 @@ from samples import blobs, summary_of, write_embedded
 import labelaudit
 from labelaudit import Settings
 from labelaudit.data.noise import plant_noise
-from labelaudit.models import LOSS_KINDS
 from labelaudit.rate import fitting
-from labelaudit.rate.estimator import load_estimator
+from labelaudit.rate.estimator import LOSS_KINDS, load_estimator
+from labelaudit.rate.histogram import LossHistogram
 
-BUNDLED = load_estimator(None, LOSS_KINDS["probe"])
+BUNDLED = load_estimator(None, "probe")
 
 
 def test_the_bundled_estimator_follows_from_its_stored_runs():
@@ -35,8 +35,8 @@ def test_the_rate_is_the_regression_s_output_and_sets_the_cut(digits):
 def test_n_and_the_class_count_are_clamped():
     counts = BUNDLED.binning.counts(np.repeat([0.0, 6.0], [800, 200]))
     assert (
-        BUNDLED.rate(counts, 10**6, 500, 0).estimate
-        == BUNDLED.rate(counts, 10**8, 2000, 0).estimate
+        BUNDLED.rate(LossHistogram(10**6, 500, 0, True, counts)).estimate
+        == BUNDLED.rate(LossHistogram(10**8, 2000, 0, True, counts)).estimate
     )
 
 

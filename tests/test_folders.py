@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from samples import texture, write_dicom, write_series
 
-from labelaudit import InputError, Settings
+from labelaudit import InputError
 from labelaudit.core import limits
+from labelaudit.core.options import LayoutOptions
 from labelaudit.data import load_dataset
 
 
@@ -13,8 +14,8 @@ def rows(*files):
     for file in files:
         Path(file).parent.mkdir(parents=True, exist_ok=True)
         Path(file).touch()
-    samples = load_dataset(".", Settings()).samples
-    return sorted(map(tuple, samples[["id", "label", "split"]].values))
+    samples = load_dataset(".", LayoutOptions()).samples
+    return sorted(zip(samples.ids, samples.labels, samples.splits, strict=True))
 
 
 def test_splits_clutter_and_a_class_missing_from_a_split():
@@ -29,8 +30,8 @@ def test_splits_clutter_and_a_class_missing_from_a_split():
 
 def test_a_folder_s_splits_can_be_turned_off():
     rows("train/a/1.png", "train/b/2.png", "test/a/3.png")
-    samples = load_dataset(".", Settings(split_column="")).samples
-    assert samples[["split", "training"]].to_numpy().tolist() == [["", True]] * 3
+    samples = load_dataset(".", LayoutOptions(split_column="")).samples
+    assert (samples.splits.tolist(), samples.held_out.any()) == ([""] * 3, False)
 
 
 def test_train_beside_bus_is_a_class():

@@ -1,15 +1,18 @@
 import json
-import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from samples import FIXTURES, blobs, read_csv, write_embedded
+from scipy.special import softmax
 
+import labelaudit
+from labelaudit import Rules, Settings
 from labelaudit.data.noise import plant_noise
 
 GATE = ("gate", "table.csv", "--embeddings", "vectors.npy")
+BASELINE = "labelaudit-gate/baseline.json"
 
 
 def write(rates, size=1000, **columns):
@@ -83,10 +86,101 @@ def test_a_baseline_forgives_old_noise_but_not_a_bad_batch(cli):
     assert statuses() == {"max-rate": "passed", "max-rate of new samples": "failed"}
 
 
-def test_a_stored_baseline_of_format_1_opens(cli):
+def test_a_baseline_that_shares_no_row_keeps_its_limits_and_judges_nothing(cli):
     write([0.0], 200)
-    shutil.copy(FIXTURES / "baseline-1.json", "old.json")
-    assert "limit is 31.0%" in cli(*GATE, "--max-rate", 0.05, "--baseline", "old.json").out
+    against = ("--max-rate", 0.05, "--baseline", FIXTURES / "baseline-1.json")
+    assert "limit is 31.0%" in cli(*GATE, *against, exits=3).out
+    assert statuses() == {"max-rate": "passed", "max-rate of new samples": "cannot tell"}
+
+
+@pytest.mark.parametrize("kind", ["--embeddings", "--probs"])
+def test_vectors_that_were_computed_again_are_not_new(cli, kind):
+    truth, rng = np.arange(1000) % 2, np.random.default_rng(0)
+    labels = plant_noise(truth, 0.1, "symmetric", rng)
+    vectors = blobs(truth) if kind == "--embeddings" else softmax(blobs(truth)[:, :2], axis=1)
+    gate = ("gate", "table.csv", kind, "vectors.npy", "--max-rate", 0.05)
+    write_embedded(vectors, id=np.arange(1000), label=labels)
+    cli(*gate, exits=1)
+    order, jitter = rng.permutation(1000), rng.uniform(0, 1e-6, vectors.shape)
+    write_embedded(vectors[order] + jitter, id=order, label=labels[order])
+    assert "No training sample is new" in cli(*gate, "--baseline", BASELINE).out
+
+
+@pytest.mark.parametrize("batch", ["swapped", "all one class"])
+def test_a_batch_that_looks_different_does_not_vouch_for_itself(cli, batch):
+    write([0.0], 2000)
+    cli(*GATE, "--max-rate", 0.05)
+    truth, new = np.arange(2500) % 2, np.arange(2500) >= 2000
+    vectors = blobs(truth)
+    vectors[new] = np.roll(vectors[new], 10, axis=1) + 2 * np.sign(np.arange(24) - 1.5)
+    swapped = 1 - truth if batch == "swapped" else 0
+    write_embedded(vectors, label=np.where(new, swapped, truth))
+    result = labelaudit.gate(
+        "table.csv", Rules(max_rate=0.05, baseline=BASELINE), Settings(embeddings="vectors.npy")
+    )
+    assert result.status != "passed"
+    assert all(check.status != "passed" for check in result.checks[1:])
+
+
+def test_rare_classes_with_shuffled_labels_do_not_pass(cli):
+    truth = np.r_[np.arange(1720) % 2, 2 + np.arange(280) % 10]
+    labels = np.r_[truth[:1720], np.random.default_rng(0).permutation(truth[1720:])]
+    write_embedded(blobs(truth), label=labels)
+    result = labelaudit.gate("table.csv", Rules(max_rate=0.05), Settings(embeddings="vectors.npy"))
+    assert result.status != "passed"
+
+
+def test_unassessed_rows_count_against_the_limit_and_every_rate_says_what_it_covers(cli):
+    truth = np.r_[np.arange(1720) % 2, np.full(280, 2)]
+    labels = np.r_[truth[:1720], 2 + np.arange(280) // 4].astype(str)
+    labels[:7] = ""
+    splits = np.where((np.arange(2000) >= 7) & (np.arange(2000) < 27), "test", "train")
+    write_embedded(blobs(truth), label=labels, split=splits)
+    covers = "covers 1,693 training labels, and leaves out 7 blank, 20 held-out and 280 unassessed"
+    assert covers in cli(*GATE, "--max-rate", 0.05, exits=3).out
+    assert covers in cli(*GATE, "--max-rate", 0.2).out
+    for command in ("scan", "estimate-rate", "clean"):
+        assert covers in cli(command, *GATE[1:]).out
+    assert covers in Path("labelaudit-out/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"measures": {"max_rate": "0.1"}},
+        {"measures": None},
+        {"samples": {"0": None}},
+        {"format": None},
+    ],
+)
+def test_an_edited_baseline_is_refused_by_its_field(cli, change):
+    write([0.0], 200)
+    cli(*GATE, "--max-unreadable", 0)
+    Path("edited.json").write_text(json.dumps(json.loads(Path(BASELINE).read_text()) | change))
+    assert next(iter(change)) in cli(*GATE, "--max-rate", 0.1, "--baseline", "edited.json", exits=2).err
+
+
+SECRETS = "SECRET_1.png,SECRET Jo,1970-SECRET,image,1970-SECRET\nSECRET_2.png,SECRET,a,image,b\n"
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "option"),
+    [
+        ("table.csv", SECRETS, "--embeddings=vectors.npy"),
+        ("table.csv", SECRETS.replace(",1970-SECRET\n", ",c\n"), "--seed=0"),
+        ("e.csv", "id,a,b\nSECRET.png,1,2\n", "--embeddings=e.csv"),
+        ("e.csv", "id,a,who\n0,1,SECRET\n", "--embeddings=e.csv"),
+        ("e.csv", "SECRET.png,1,2\nSECRET2.png,3,4\n", "--probs=e.csv"),
+        ("e.npy", "SECRET,1,2\n", "--embeddings=e.npy"),
+        ("d.csv", "SECRET.png,keep\nSECRET2.png,keep\n", "--decisions=d.csv"),
+        ("d.csv", "id,decision\n0,SECRET\n", "--decisions=d.csv"),
+    ],
+)
+def test_errors_quote_no_cell(cli, file, text, option):
+    write([0.0], 50, id=[f"{n}" if n else "SECRET0" for n in range(50)])
+    Path(file).write_text(text)
+    printed = cli("gate", "table.csv", option, "--max-rate", 0.1, exits=2)
+    assert "SECRET" not in printed.out + printed.err
 
 
 @pytest.mark.parametrize("name", ["<script>", "::error::", "a|b", "[x](y)\n::error::"])

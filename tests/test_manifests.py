@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from samples import FIXTURES, f1
 
 import labelaudit
-from labelaudit import InputError, Settings
+from labelaudit import InputError
+from labelaudit.core.options import LayoutOptions
 from labelaudit.data import load_dataset
 
 
@@ -23,19 +24,19 @@ def load(text, *files, **options):
         Path(file).parent.mkdir(parents=True, exist_ok=True)
         Path(file).touch()
     Path("m.csv").write_text(text)
-    return load_dataset("m.csv", Settings(**options))
+    return load_dataset("m.csv", LayoutOptions(**options))
 
 
 def labels(text, **options):
-    return load(text, **options).samples["label"].tolist()
+    return load(text, **options).samples.labels.tolist()
 
 
 @pytest.mark.parametrize("file", sorted((FIXTURES / "manifests").iterdir()), ids=lambda f: f.name)
 def test_saved_forms_read_alike(file):
-    samples = load_dataset(file, Settings()).samples
-    assert samples["label"].tolist() == ["bénin", "None", "NA", "bénin", "007", ""]
-    assert samples["group"].tolist() == ["001", "001", "002", "003", "004", "005"]
-    assert samples["training"].tolist() == [True] * 4 + [False] * 2
+    samples = load_dataset(file, LayoutOptions()).samples
+    assert samples.labels.tolist() == ["bénin", "None", "NA", "bénin", "007", ""]
+    assert samples.groups.tolist() == ["001", "001", "002", "003", "004", "005"]
+    assert samples.held_out.tolist() == [False] * 4 + [True] * 2
 
 
 @given(
@@ -57,12 +58,12 @@ def test_kept_plus_removed_rows_are_the_input(
         )
         return text.getvalue()
 
-    top = line("Labels, final") * title + line("path", "label", "note")
+    top = line("LabelColumn, final") * title + line("path", "label", "note")
     rows = [line(f"{n}.png", f"c{n % 2}", note) for n, note in enumerate(notes)]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "m.csv").write_bytes((top + "".join(rows) + line("", "", "")).encode(encoding))
-        dataset = load_dataset(Path(folder, "m.csv"), Settings())
-    assert dataset.samples["label"].tolist() == [f"c{n % 2}" for n in range(len(rows))]
+        dataset = load_dataset(Path(folder, "m.csv"), LayoutOptions())
+    assert dataset.samples.labels.tolist() == [f"c{n % 2}" for n in range(len(rows))]
     for part in (sorted(removed), sorted(set(range(len(rows))) - removed)):
         assert dataset.manifest(part) == (top + "".join(rows[n] for n in part)).encode(encoding)
     edited = dataset.manifest([0], {0: "c1"}).decode(encoding).removeprefix(top)
@@ -71,20 +72,20 @@ def test_kept_plus_removed_rows_are_the_input(
 
 def test_spellings_of_a_word_merge_with_a_notice_but_letters_stay_distinct():
     dataset = load("path,label\n1,Benign\n2, benign\n3,benign\n4,a\n5,A\n6,007\n7,7\n8,nan\n")
-    assert dataset.samples["label"].tolist() == [*["benign"] * 3, "a", "A", "007", "7", "nan"]
+    assert dataset.samples.labels.tolist() == [*["benign"] * 3, "a", "A", "007", "7", "nan"]
     assert dataset.notices == ["Read 'Benign' as 'benign'."]
 
 
 def test_blank_and_uncertain_labels():
-    options = {"label_column": "edema", "blank_label": "0", "ignore_label": "-1"}
-    samples = load("Path,Edema\n1,1.0\n2,\n3,-1.0\n4,0.0\n", **options).samples
-    assert samples["label"].tolist() == ["1.0", "0.0", "-1.0", "0.0"]
-    assert samples["skip"].tolist() == ["", "", "label ignored", ""]
+    options = {"label_column": "edema", "blank_label": "0", "ignore_label": ["-1"]}
+    dataset = load("Path,Edema\n1,1.0\n2,\n3,-1.0\n4,0.0\n", **options)
+    assert dataset.samples.labels.tolist() == ["1.0", "0.0", "-1.0", "0.0"]
+    assert (*dataset.skipped.rows, *dataset.skipped.reasons) == (2, "label ignored")
 
 
 def test_one_hot_columns_are_read_and_written():
     dataset = load("image,MEL,NV,age\n1,1.0,0.0,50\n2,0.0,1.0,60\n")
-    assert dataset.samples["label"].tolist() == ["MEL", "NV"]
+    assert dataset.samples.labels.tolist() == ["MEL", "NV"]
     assert dataset.manifest([0], {0: "NV"}) == b"image,MEL,NV,age\n1,0.0,1.0,50\n"
 
 
@@ -106,7 +107,7 @@ def test_ids_resolve_without_extension_and_as_typed_on_windows():
     dataset = load(
         "id,label\na,x\n007,y\nSub\\c.jpg,x\n", *files, "train_images/a.json", "test_images/z.png"
     )
-    assert dataset.samples["source"].tolist() == [Path(file) for file in files]
+    assert dataset.samples.sources.tolist() == [Path(file) for file in files]
     with pytest.raises(InputError, match="matches several files"):
         load("id,label\na,x\n", "train_images/a.jpg")
 
@@ -159,12 +160,12 @@ def test_parquet_with_embedded_images_and_class_names(digits):
     ],
 )
 def test_splits_are_found_in_paths_and_under_any_column_name(text):
-    assert load(text).samples["training"].tolist() == [True, False]
+    assert load(text).samples.held_out.tolist() == [False, True]
 
 
 def test_another_folder_s_image_does_not_stand_in_for_a_missing_one():
     files = ["images/1.png", "images/2.png", "images/3.png", "masks/1.png", "masks/4.png"]
-    sources = load("id,label\n1,a\n2,b\n3,a\n4,b\n", *files).samples["source"]
+    sources = load("id,label\n1,a\n2,b\n3,a\n4,b\n", *files).samples.sources
     assert [source.exists() and source.parent.name for source in sources] == ["images"] * 3 + [
         False
     ]
@@ -172,7 +173,7 @@ def test_another_folder_s_image_does_not_stand_in_for_a_missing_one():
 
 def test_a_list_of_findings_is_never_rewritten():
     dataset = load("id,tags\n1,scab\n2,rust\n3,scab rust\n4,rust scab\n", label_column="rust")
-    assert dataset.samples["label"].tolist() == ["not rust", "rust", "rust", "rust"]
+    assert dataset.samples.labels.tolist() == ["not rust", "rust", "rust", "rust"]
     with pytest.raises(InputError, match="column of its own"):
         dataset.manifest([0], {0: "rust"})
 
@@ -181,7 +182,7 @@ def test_an_embedded_checksum_is_not_the_image():
     pq.write_table(
         pa.table({"md5": [b"1", b"2"], "path": ["a", "b"], "label": [0, 1]}), "m.parquet"
     )
-    assert load_dataset("m.parquet", Settings()).samples["source"].tolist() == [
+    assert load_dataset("m.parquet", LayoutOptions()).samples.sources.tolist() == [
         Path("a"),
         Path("b"),
     ]
@@ -199,8 +200,8 @@ def test_an_embedded_checksum_is_not_the_image():
 def test_code_pages_are_read_and_named(names, encoding):
     rows = "".join(f"{n}.png,{names[n % 2]}\n" for n in range(40))
     Path("m.csv").write_bytes(f"path,label\n{rows}".encode(encoding))
-    dataset = load_dataset("m.csv", Settings())
-    assert set(dataset.samples["label"]) == set(names)
+    dataset = load_dataset("m.csv", LayoutOptions())
+    assert set(dataset.samples.labels) == set(names)
     assert encoding in dataset.notices[0]
 
 
@@ -210,7 +211,7 @@ def test_an_endless_line_is_refused_without_being_read():
         file.truncate(2**30)
     tracemalloc.start()
     with pytest.raises(InputError, match="longer than the limit"):
-        load_dataset("m.csv", Settings())
+        load_dataset("m.csv", LayoutOptions())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2**27

@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 import torch
-from scipy.stats import binom
 
 from labelaudit.rate.histogram import Binning
-from labelaudit.training import scoring
+from labelaudit.training import suspicion
 from labelaudit.training.architectures import build_network
 from labelaudit.training.methods import (
     cdr,
@@ -34,7 +33,11 @@ def logits(*probabilities):
 
 def kept(scores, forget_rate):
     rows = np.arange(len(scores))
-    return Noise(0, None, rows < 0, rows >= 0).keep(rows, np.array(scores), forget_rate).tolist()
+    return (
+        Noise(0, None, rows < 0, rows < 0, rows >= 0)
+        .keep(rows, np.array(scores), forget_rate)
+        .tolist()
+    )
 
 
 @pytest.mark.parametrize("scale", [1, 7.5])
@@ -62,10 +65,10 @@ def test_paper_a_histogram():
 
 
 def test_suspicion_scores():
-    scores = scoring.centred(np.add([1, 2, 6], [0, 3, 3]), np.arange(3))
+    scores = suspicion.centred(np.add([1, 2, 6], [0, 3, 3]), np.arange(3))
     assert scores.tolist() == [-4, 0, 4]
     assert kept(scores, 0.2) == [0, 1]
-    assert [scoring.sawtooth(epoch) for epoch in (0, 1, 9, 10)] == near(
+    assert [suspicion.sawtooth(epoch) for epoch in (0, 1, 9, 10)] == near(
         [0.0091, 0.0082, 0.001, 0.0091]
     )
 
@@ -90,10 +93,10 @@ def test_flipping():
     smoothed = -Z.log_softmax(1) @ torch.tensor([0.75, 0.125, 0.125])
     drawn = -Z.log_softmax(1)[0, flipping.flipped(stored, 3)].mean()
     assert drawn == pytest.approx(smoothed.item(), abs=0.005)
-    flips = binom(18, flipping.FLIP_RATE)
-    assert [flips.pmf(0), flips.pmf(9), flips.sf(8)] == near([0.005638, 0.013926, 0.019348])
-    # The paper's aim, no flips as likely as nine, would take a slightly lower rate.
-    assert binom(18, 0.231638).pmf(0) == near(binom(18, 0.231638).pmf(9))
+    # Over the paper's 18 epochs: how often a label is never flipped, and flipped in half of them.
+    flips = sum(flipping.flipped(stored, 2) for _ in range(18))
+    shares = [(flips == 0).float().mean(), (flips == 9).float().mean()]
+    assert shares == pytest.approx([0.005638, 0.013926], abs=0.0007)
 
 
 @pytest.mark.parametrize("prevalence", [0.01, 0.3])

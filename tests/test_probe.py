@@ -12,7 +12,7 @@ from sklearn.metrics import average_precision_score
 import labelaudit
 from labelaudit import InputError, Settings
 from labelaudit.data.noise import plant_lookalike_noise, plant_noise
-from labelaudit.models.probe import head
+from labelaudit.scoring import head
 
 
 def noisy(truth, rate, kind="symmetric"):
@@ -27,9 +27,9 @@ def test_no_label_informs_the_scores_of_its_own_group(seed, group_size, held_out
     own = groups == groups[-1]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(head, "_PENALTIES", [0.3])
-        model = head.Head(blobs(labels, 2, seed), np.arange(60), [(24, 1)], groups, training, seed)
+        model = head.Head(blobs(labels, 2, seed), [(24, 1)], groups, training, seed)
         before, after = (
-            model.fit(each, 3).scores(np.arange(60)) for each in (labels, (labels + own) % 3)
+            model.fit(each).predict(np.arange(60)) for each in (labels, (labels + own) % 3)
         )
     np.testing.assert_allclose(after[own], before[own], atol=2e-4)
     assert np.abs(after - before)[~own].max() > 1e-3
@@ -161,7 +161,7 @@ def test_empty_columns_of_a_table_change_nothing():
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("id,a,b\n", "holds no numbers"), ("id,a,b\n0.png,1,2\n", "none of the ids.*'0.png'.*'0'")],
+    [("id,a,b\n", "holds no numbers"), ("id,a,b\n0.png,1,2\n", "none of the ids")],
 )
 def test_a_table_that_describes_no_sample_says_why(text, cause, tmp_path):
     truth = np.arange(50) % 2
@@ -191,3 +191,25 @@ def test_two_probabilities_keep_their_confidence():
         > average_precision_score(wrong, naive) - 0.03
     )
     assert result.noise_rate.estimate == pytest.approx(0.1, abs=0.02)
+
+
+@pytest.mark.parametrize("names", [["cat", "dog"], ["prob_Cat", "prob_Dog"], ["P(dog)"]])
+def test_columns_named_after_the_classes_are_believed(names):
+    truth = np.arange(1000) % 2
+    probs = pd.DataFrame(softmax(blobs(truth, 5)[:, :2], axis=1)[:, -len(names) :], columns=names)
+    probs.iloc[:, ::-1].to_csv("probs.csv", index=False)
+    for rate in (0.8, 0.1):
+        labels = noisy(truth, rate)
+        manifest, _ = write_embedded(probs, label=np.array(["cat", "dog"])[labels])
+        result = labelaudit.estimate_rate(manifest, Settings(probs="probs.csv"))
+        assert result.conclusive == (rate < 0.5)
+        assert (labels == truth)[result.removed].sum() < 10
+    assert len(result.removed) > 85
+
+
+def test_a_class_that_named_columns_lack_is_refused():
+    truth = np.arange(90) % 3
+    probs = pd.DataFrame(softmax(blobs(truth)[:, :3], axis=1), columns=["cat", "dog", "hen"])
+    table = pd.DataFrame({"label": np.array(["cat", "dog", "cow"])[truth]})
+    with pytest.raises(InputError, match="no column for 'cow'"):
+        labelaudit.estimate_rate(table, Settings(probs=probs))

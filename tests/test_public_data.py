@@ -15,8 +15,8 @@ import labelaudit
 from labelaudit import Rules, Settings
 from labelaudit.data.noise import plant_noise
 from labelaudit.data.pixels import read_image
-from labelaudit.models import LOSS_KINDS
 from labelaudit.rate import fitting
+from labelaudit.rate.estimator import LOSS_KINDS
 from labelaudit.rate.histogram import Binning
 
 
@@ -101,9 +101,10 @@ def test_near_copies_do_not_vouch_for_a_wrong_label(xrays):
 
 def test_known_copies_are_reported(public):
     brain = labelaudit.estimate_rate(public / "data" / "brain_mri.npz")
-    samples = brain.samples[brain.samples.groupby("hash")["split"].transform("nunique") > 1]
+    table = pd.DataFrame(vars(brain.samples)).assign(hash=brain.features.hashes)
+    samples = table[table.groupby("hash")["splits"].transform("nunique") > 1]
     assert samples["hash"].nunique() == 189
-    assert set(samples["id"]) <= set(brain.duplicates["id"])
+    assert set(samples["ids"]) <= set(brain.duplicates["id"])
     breast = labelaudit.estimate_rate(public / "data" / "breastmnist.npz").duplicates.set_index(
         "id"
     )

@@ -15,7 +15,7 @@ from labelaudit import InputError, Settings
 from labelaudit.core.settings import METHODS
 from labelaudit.data.noise import plant_noise
 from labelaudit.features.cache import CHECKPOINTS, WEIGHTS
-from labelaudit.features.encoders import RESNET
+from labelaudit.features.encoders.spec import RESNET
 from labelaudit.outputs.destination import Destination
 from labelaudit.training import pictures
 
@@ -69,7 +69,7 @@ def test_without_a_test_split_whole_patients_are_held_out(cli):
     truth = np.arange(600) // 6 % 2
     arguments = write_embedded(blobs(truth), label=truth, patient=np.arange(600) // 6)
     result = labelaudit.retrain(*arguments)
-    assert result.audit.samples.groupby("group")["split"].nunique().max() == 1
+    assert result.audit.scores.groupby("group")["split"].nunique().max() == 1
     assert result.metrics["test"]["samples"] == 120
     assert "held out by patient" in result.metrics["test"]["description"]
     assert (
@@ -277,7 +277,7 @@ def test_a_stored_model_of_format_1_opens():
 
 def test_the_network_model_downloads_nothing_and_finds_wrong_labels(digits):
     settings = Settings(model="network", cache_dir="bare")
-    with mock.patch("labelaudit.features.weights._download") as download:
+    with mock.patch("labelaudit.features.encoders.weights._download") as download:
         result = labelaudit.scan(digits.folder, settings)
     download.assert_not_called()
     assert result.noise_rate.estimate == pytest.approx(0.1, abs=0.05)  # Its measured error.

@@ -194,6 +194,7 @@ def corrupt(
     result = labelaudit.corrupt(
         dataset, settings, rate=rate, noise=noise, output=output, overwrite=overwrite
     )
+    assert result.file is not None
     say(f"Changed {result.truth['wrong'].sum():,} labels in {result.file}")
     say(f"The truth is in {result.truth_file}")
     render.root_hint(result.file, result.root)

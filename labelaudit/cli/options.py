@@ -42,7 +42,10 @@ _MODEL = {
         float | None,
         "The fraction of training rows to flag, in place of the estimate.",
     ),
-    "decisions": (Path | None, "A decisions.csv from a review. It beats the model."),
+    "decisions": (
+        list[Path] | None,
+        "A decisions.csv from a review. It beats the model. Repeatable.",
+    ),
 }
 _RUN = {
     "cache_dir": (Path | None, "The cache folder. Also: LABELAUDIT_CACHE_DIR."),

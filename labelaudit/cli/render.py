@@ -11,27 +11,22 @@ from labelaudit.cli.terminal import say, show_table
 from labelaudit.core.errors import counted
 
 if TYPE_CHECKING:
-    from labelaudit.audit import Audit
     from labelaudit.jobs.cache import CacheInfo
     from labelaudit.jobs.clean import Cleaning
     from labelaudit.jobs.gate import Gate
     from labelaudit.jobs.predict import Prediction
     from labelaudit.jobs.retrain import Retraining
     from labelaudit.jobs.scan import Scan
+    from labelaudit.result import Audit
 
 _ROWS = 10
 
 
 def rate(audit: "Audit") -> None:
-    if audit.reason:
-        say("Cannot tell how many labels are wrong.", "bold yellow")
-        say(audit.reason)
-    else:
-        found = audit.noise_rate
-        say(
-            f"Noise rate: {found.estimate:.1%} (90% interval {found.low:.1%} to {found.high:.1%})",
-            "bold",
-        )
+    first, *rest = audit.headline()
+    say(first, "bold" if audit.conclusive else "bold yellow")
+    for line in rest:
+        say(line)
     for reason, count in Counter(audit.skipped["reason"]).most_common(_ROWS):
         say(f"Skipped {count:,}: {reason}", "yellow")
 
@@ -61,7 +56,12 @@ def _rates(result: "Scan") -> None:
     classes, splits = result.summary["by_class"], result.summary["by_split"]
     worst = sorted(classes, key=lambda row: -row["noise_rate"] if row["assessed"] else -2)[:_ROWS]
     show_table(
-        ("Label" if len(classes) <= _ROWS else "Worst labels", "Samples", "Wrong", "Suspects"),
+        (
+            "Training label" if len(classes) <= _ROWS else "Worst training labels",
+            "Samples",
+            "Wrong",
+            "Suspects",
+        ),
         (
             (
                 r["label"],
@@ -75,9 +75,15 @@ def _rates(result: "Scan") -> None:
     if len(splits) > 1:
         interval = "{estimate:.1%} ({low:.1%} to {high:.1%})".format
         show_table(
-            ("Split", "Samples", "Wrong", "Suspects"),
+            ("Split", "Samples", "Unassessed", "Wrong", "Suspects"),
             (
-                (r["split"], f"{r['samples']:,}", interval(**r["noise_rate"]), f"{r['suspects']:,}")
+                (
+                    r["split"],
+                    f"{r['samples']:,}",
+                    f"{r['unassessed']:,}",
+                    interval(**r["noise_rate"]),
+                    f"{r['suspects']:,}",
+                )
                 for r in splits
             ),
         )
@@ -94,8 +100,7 @@ def cleaning(result: "Cleaning") -> None:
     say(f"Removed {counted(len(result.removed), 'row')}, saved in {result.files[1]}")
     for file in result.files[2:] if result.relabelled else ():
         say(f"Relabelled {counted(len(result.relabelled), 'row')}; the old labels are in {file}")
-    samples = result.audit.samples
-    if spared := (samples["suspect"] & samples["held_out"]).sum():
+    if spared := (result.audit.verdict.suspect & result.audit.samples.held_out).sum():
         say(f"Left {counted(spared, 'suspect')} outside the training rows alone; see scan.")
     root_hint(result.files[0], result.audit.dataset.root)
 
@@ -123,7 +128,7 @@ def retraining(result: "Retraining") -> None:
         ),
     )
     first, architecture = result.metrics["runs"][0], result.metrics["architecture"]
-    if first["balanced_accuracy"] < 1.1 / result.audit.samples["label"].nunique():
+    if first["balanced_accuracy"] < 1.1 / len(result.audit.classes):
         say("This model is hardly better than chance.", "yellow")
     folder = result.files[0].parent
     say(f"Wrote {folder}: metrics, curves and the {first['method']} {architecture} model.")

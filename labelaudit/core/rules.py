@@ -6,14 +6,28 @@ from pathlib import Path
 from typing import Any
 
 from labelaudit.core.errors import InputError, some
-from labelaudit.core.settings import PathLike, require_fraction
+from labelaudit.core.options import PathLike
+from labelaudit.core.settings import require_fraction
 
 _FRACTIONS = ("max_rate", "max_class_rate", "tolerance")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """Each field is the option of the same name. A limit of None is not checked."""
+    """What `gate` checks. Each field is the option of the same name, and None is not checked.
+
+    Args:
+        max_rate, max_class_rate: The highest fraction of wrong labels, overall and for one label.
+        max_copies_across_splits, max_patients_across_splits: Counts of leaks between splits.
+        max_conflicts: Sets of copies with different labels.
+        max_unreadable: Missing, damaged or blank images.
+        baseline: An earlier run's baseline.json. Only what got worse then fails.
+        tolerance: How far a rate may pass the baseline's.
+
+    Example:
+        >>> labelaudit.Rules(max_rate=0.05).limits
+        {'max_rate': 0.05}
+    """
 
     max_rate: float | None = None
     max_class_rate: float | None = None

@@ -2,16 +2,25 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Literal, get_args
 
 from platformdirs import user_cache_path
 
 from labelaudit.core.errors import InputError, some
+from labelaudit.core.options import (
+    EncoderOptions,
+    LayoutOptions,
+    PathLike,
+    PathOrData,
+    Runtime,
+    SuppliedVectors,
+    is_path,
+)
+from labelaudit.core.progress import Progress
 from labelaudit.core.windows import AUTO, parse_window
 
-PathLike = str | os.PathLike[str]
 ModelName = Literal["probe", "network"]
 RecipeName = Literal["paper-a", "paper-b"]
 METHODS = (
@@ -23,7 +32,30 @@ NoiseKind = Literal["symmetric", "asymmetric"]
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Each field is the command-line option of the same name; see docs/commands.md."""
+    """The options that jobs share. Each is the command-line option of the same name.
+
+    Args:
+        path_column, label_column, group_column, split_column: A manifest's columns, where they
+            lack a usual name. "" turns groups or splits off.
+        root: Where a manifest's paths start.
+        blank_label: The label that a blank cell stands for.
+        ignore_label: Labels to leave unscored.
+        model: "probe", a head on frozen features, or "network", trained on the images.
+        recipe: A paper's published set-up.
+        encoder: A timm name or local weights. By default the images decide.
+        window: How deep pixels, such as CT's, become grey levels.
+        embeddings, probs: Your own features or out-of-sample probabilities, in place of images: a
+            file, an array or a DataFrame.
+        estimator: A file from `fit_estimator`.
+        forget_rate: The fraction of training rows to flag, whatever the estimate.
+        decisions: A reviewer's decisions: a file or a DataFrame, or a list of them.
+        cache_dir, device, workers, cluster: Where the work runs.
+        seed: Seeds every random draw.
+
+    Example:
+        >>> labelaudit.Settings(label_column="diagnosis", ignore_label=-1).ignore_label
+        ('-1',)
+    """
 
     path_column: str | None = None
     label_column: str | None = None
@@ -36,11 +68,11 @@ class Settings:
     recipe: RecipeName | None = None
     encoder: PathLike | None = None
     window: str = AUTO
-    embeddings: PathLike | None = None
-    probs: PathLike | None = None
+    embeddings: PathOrData | None = None
+    probs: PathOrData | None = None
     estimator: PathLike | None = None
     forget_rate: float | None = None
-    decisions: PathLike | None = None
+    decisions: PathOrData | Sequence[PathOrData] | None = None
     cache_dir: PathLike | None = None
     device: str = "auto"
     workers: int | None = None
@@ -54,10 +86,6 @@ class Settings:
         object.__setattr__(self, "ignore_label", tuple(map(str, ignored)))
         if self.blank_label is not None:
             object.__setattr__(self, "blank_label", str(self.blank_label))
-        if not all(
-            isinstance(file, str | os.PathLike | None) for file in (self.embeddings, self.probs)
-        ):
-            raise InputError("embeddings and probs are paths. Save an array with numpy.save.")
         require_fraction("--forget-rate", self.forget_rate)
         if sum(source is not None for source in (self.encoder, self.embeddings, self.probs)) > 1:
             raise InputError("Give only one of --encoder, --embeddings and --probs.")
@@ -82,9 +110,31 @@ class Settings:
         return self.embeddings is None and self.probs is None
 
     @property
+    def layout(self) -> LayoutOptions:
+        return LayoutOptions(**{f.name: getattr(self, f.name) for f in fields(LayoutOptions)})
+
+    @property
+    def feature_source(self) -> EncoderOptions | SuppliedVectors:
+        if self.embeddings is not None:
+            return SuppliedVectors("embeddings", self.embeddings)
+        if self.probs is not None:
+            return SuppliedVectors("probabilities", self.probs)
+        name = os.fspath(self.encoder) if self.encoder else None
+        return EncoderOptions(name, self.window, pretrained=self.model == "probe")
+
+    def runtime(self, progress: Progress) -> Runtime:
+        cache = self.cache_folder.absolute()
+        return Runtime(cache, self.device, self.workers, self.cluster, progress)
+
+    @property
+    def decision_sources(self) -> list[PathOrData]:
+        given = self.decisions if isinstance(self.decisions, list | tuple) else [self.decisions]
+        return [source for source in given if source is not None]
+
+    @property
     def input_files(self) -> list[Path]:
-        given = (self.encoder, self.embeddings, self.probs, self.estimator, self.decisions)
-        return [Path(file) for file in given if file is not None]
+        given = [self.encoder, self.embeddings, self.probs, self.estimator, *self.decision_sources]
+        return [Path(file) for file in given if is_path(file)]
 
     @property
     def cache_folder(self) -> Path:

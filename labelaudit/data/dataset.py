@@ -1,4 +1,4 @@
-"""The table of samples that every layout is read into."""
+"""What every layout is read into."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from labelaudit.core.errors import InputError, counted
+from labelaudit.core import limits
+from labelaudit.core.errors import InputError, counted, some
 from labelaudit.data.manifests.frame import FrameTable
-from labelaudit.data.manifests.labels import Labels, plain_labels
-from labelaudit.data.manifests.table import Table
-from labelaudit.data.pixels import Source
-from labelaudit.data.splits import is_test, training_splits
+from labelaudit.data.manifests.labels import LabelColumn, plain_labels
+from labelaudit.data.manifests.table import Edits, Table
+from labelaudit.data.samples import NO_LABEL, Samples, Skipped, training_mask
 
 # Stands in for the label of a sample that is only to be classified.
 UNLABELLED = "?"
@@ -20,35 +20,44 @@ UNLABELLED = "?"
 
 @dataclass(frozen=True)
 class Dataset:
-    """`samples` has a row for each row of `table`, under the same number.
-
-    Its columns are id, label, split, group, training, source, and skip: the reason, if any, why
-    the row cannot be scored.
-    """
-
-    path: Path
-    root: Path
-    samples: pd.DataFrame
+    name: str  # For messages.
+    path: Path | None  # None for data in memory.
+    root: Path  # Where the table's paths start.
     table: Table
-    labels: Labels
-    columns: Mapping[str, str] = field(default_factory=dict)
+    label_column: LabelColumn
+    samples: Samples  # One for each row of the table.
+    skipped: Skipped  # Those that the table alone rules out.
+    columns: Mapping[str, str] = field(default_factory=dict)  # By role.
+    has_patient_column: bool = False  # Or was told that there is none.
     notices: Sequence[str] = ()
 
-    def training_only(self) -> "Dataset":
-        return replace(self, samples=self.samples[learnt_from(self.samples)])
+    @property
+    def labelled(self) -> Samples:
+        return self.samples[~np.isin(self.samples.rows, self.skipped.rows)]
 
-    def beside(self, word: str, suffix: str | None = None) -> Path:
-        """NAME.word.csv, or the manifest's own suffix, next to the dataset."""
+    @property
+    def is_folder(self) -> bool:
+        return self.path is not None and self.path.is_dir()
+
+    def training_only(self) -> "Dataset":
+        others = self.samples.rows[~training_mask(self.samples)]
+        return replace(self, skipped=self.skipped.plus(others, "held out"))
+
+    def output(self, chosen: object, word: str, suffix: str | None = None) -> Path | None:
+        """The chosen file, or else NAME.word.csv beside a dataset that is on disk."""
+        if chosen:
+            file = Path(str(chosen))
+            if (file.suffix.lower() in (".parquet", ".pq")) != (self.table.suffix == ".parquet"):
+                raise InputError(f"{file} would be written as {self.table.suffix}. Name it so.")
+            return file
+        if self.path is None:
+            return None
         path = self.path.resolve() if self.path.name in ("", "..") else self.path
         name = path.name if path.is_dir() else path.stem
         return path.with_name(f"{name}.{word}{suffix or self.table.suffix}")
 
-    def check_suffix(self, output: Path) -> None:
-        if (output.suffix.lower() in (".parquet", ".pq")) != (self.table.suffix == ".parquet"):
-            raise InputError(f"{output} would be written as {self.table.suffix}. Name it so.")
-
     def describe(self) -> str:
-        labels, groups = self.samples["label"], set(self.samples["group"]) - {""}
+        labels, groups = self.samples.labels, set(self.samples.groups) - {""}
         counts = (
             f"{counted(len(labels), 'sample')}, {counted(len(set(labels) - {''}), 'class', 'es')}, "
             f"{counted(len(groups), 'group')}, {counted((labels == '').sum(), 'blank label')}."
@@ -58,41 +67,46 @@ class Dataset:
 
     def manifest(self, rows: Sequence[int], new_labels: Mapping[int, str] | None = None) -> bytes:
         """These rows as a manifest, in the form in which the user gave it."""
-        edits = {row: self.labels.edit(row, label) for row, label in (new_labels or {}).items()}
-        return self.table.render(rows, edits)
+        return self.table.render(rows, self._edits(new_labels or {}))
 
+    def frame(self, rows: Sequence[int], new_labels: Mapping[int, str]) -> pd.DataFrame:
+        return self.table.frame(rows, self._edits(new_labels))
 
-def learnt_from(samples: pd.DataFrame) -> pd.Series:
-    """The training rows. Without any, the validation rows; the test rows only if they are all."""
-    if samples["training"].any():
-        return samples["training"]
-    test = samples["split"].isin([*filter(is_test, samples["split"].unique())])
-    return ~test | test.all()
+    def rows_without(self, removed: Sequence[int]) -> list[int]:
+        return np.delete(self.samples.rows, list(removed)).tolist()
 
-
-def sample_table(
-    ids: Sequence[str],
-    labels: Sequence[str],
-    splits: Sequence[str],
-    sources: Sequence[Source | None],
-    groups: Sequence[str] | str = "",
-) -> pd.DataFrame:
-    columns = {"id": ids, "label": labels, "split": splits, "group": groups}
-    samples = pd.DataFrame(columns, dtype=object)
-    samples["training"] = samples["split"].isin(training_splits(samples["split"].unique()))
-    samples["source"] = np.fromiter(sources, object, len(sources))
-    samples["skip"] = samples["label"].map(lambda label: "" if label else "no label").astype(object)
-    return samples
+    def _edits(self, new_labels: Mapping[int, str]) -> Edits:
+        return {row: self.label_column.edit(row, label) for row, label in new_labels.items()}
 
 
 def with_own_manifest(
-    path: Path, samples: pd.DataFrame, file_names: Sequence[str] | None = None
+    path: Path,
+    samples: Samples,
+    file_names: Sequence[str] | None = None,
+    unlabelled: str = NO_LABEL,
 ) -> Dataset:
     """A dataset that came without a manifest gets one, with paths that start at `path`."""
-    columns = {
-        "path": samples["id"].tolist() if file_names is None else file_names,
-        "label": samples["label"].tolist(),
-        "split": samples["split"].tolist(),
-    }
+    paths = samples.ids if file_names is None else file_names
+    columns = {"path": paths, "label": samples.labels, "split": samples.splits}
     table = FrameTable(pd.DataFrame(columns, dtype=object))
-    return Dataset(path, path, samples, table, plain_labels(table.cells, "label"))
+    skipped = Skipped().plus(samples.rows[samples.labels == ""], unlabelled)
+    labels = plain_labels(table.cells, "label")
+    return Dataset(str(path), path, path, table, labels, samples, skipped)
+
+
+def training_classes(dataset: Dataset, samples: Samples) -> np.ndarray:
+    """Refuses a count of classes that cannot be audited."""
+    classes = pd.unique(samples.labels[training_mask(samples)])
+    if len(classes) < 2:
+        found = f"only one class, {some(classes)}," if len(classes) else "no labelled samples"
+        raise InputError(
+            f"{dataset.name} has {found} in its usable training rows, and an audit needs two "
+            "classes. For a manifest, check --label-column, and --blank-label if blank means "
+            "negative."
+        )
+    if len(classes) > limits.CLASSES:
+        raise InputError(
+            f"{dataset.name} has {len(classes):,} classes, over the limit of {limits.CLASSES:,}. "
+            "Check --label-column."
+        )
+    return classes

@@ -1,5 +1,62 @@
-"""From samples to features, copies and groups."""
+"""From samples to features: the encoders, their cache, and the threads or cluster that run them."""
 
-from labelaudit.features.evidence import Evidence, gather_evidence
+from dataclasses import dataclass
 
-__all__ = ["Evidence", "gather_evidence"]
+import numpy as np
+
+from labelaudit.core.options import EncoderOptions, Runtime, SuppliedVectors
+from labelaudit.data import Dataset
+from labelaudit.data.contents import content_order, read_contents, skip_unreadable, with_patients
+from labelaudit.data.samples import Samples, Skipped
+from labelaudit.features.encoders.spec import EncoderSpec
+from labelaudit.features.execution import open_workers
+from labelaudit.features.images import encode_images, require_weights
+from labelaudit.features.supplied import read_supplied
+from labelaudit.features.values import Features
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """Every row of a dataset is in `samples` or in `skipped`."""
+
+    samples: Samples  # In the order of their content hashes.
+    features: Features
+    skipped: Skipped
+
+    def without(self, unwanted: np.ndarray, reason: str) -> "Embedded":
+        skipped = self.skipped.plus(self.samples.rows[unwanted], reason)
+        return Embedded(self.samples[~unwanted], self.features[~unwanted], skipped)
+
+
+def embed(
+    dataset: Dataset, source: EncoderOptions | EncoderSpec | SuppliedVectors, runtime: Runtime
+) -> Embedded:
+    if isinstance(source, SuppliedVectors):
+        return _from_vectors(dataset, source, runtime)
+    return _from_images(dataset, source, runtime)
+
+
+def _from_vectors(dataset: Dataset, source: SuppliedVectors, runtime: Runtime) -> Embedded:
+    samples = dataset.labelled
+    features, contents = read_supplied(dataset, samples, source, runtime)
+    skipped = skip_unreadable(dataset, dataset.skipped, samples, contents.problems)
+    order = content_order(samples, contents)
+    samples = with_patients(dataset, samples, contents, runtime)
+    return Embedded(samples[order], features[order], skipped)
+
+
+def _from_images(
+    dataset: Dataset, encoder: EncoderOptions | EncoderSpec, runtime: Runtime
+) -> Embedded:
+    require_weights(encoder, runtime.cache)
+    with open_workers(runtime) as workers:
+        samples = dataset.labelled
+        contents = read_contents(samples.sources, runtime)
+        skipped = skip_unreadable(dataset, dataset.skipped, samples, contents.problems)
+        order = content_order(samples, contents)
+        samples = with_patients(dataset, samples, contents, runtime)[order]
+        features, problems = encode_images(
+            samples, contents.hashes[order], encoder, workers, runtime
+        )
+    skipped = skip_unreadable(dataset, skipped, samples, problems)
+    return Embedded(samples[problems == ""], features[problems == ""], skipped)

@@ -22,7 +22,7 @@ _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 def make_cache(folder: Path) -> None:
-    """Owner-only, since features and sketches say something of the patients' images."""
+    """Owner-only, since features and thumbnails say something of the patients' images."""
     for part in (folder, folder / FEATURES, folder / WEIGHTS):
         make_folder(part, mode=0o700)
 

@@ -1,30 +1,60 @@
 """The manifest without its suspects, or with them corrected."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from html import escape
 from pathlib import Path
+from typing import Any
 
-from labelaudit.audit import Audit, run_audit
-from labelaudit.core.errors import CannotTellError
+import pandas as pd
+
+from labelaudit.audit import run_audit
+from labelaudit.core.errors import CannotTellError, counted
+from labelaudit.core.options import PathLike, PathOrData
 from labelaudit.core.progress import SILENT, Progress
-from labelaudit.core.settings import DEFAULTS, PathLike, Settings
+from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import load_dataset
 from labelaudit.outputs.destination import Destination
-from labelaudit.outputs.tables import cleaned_manifest
+from labelaudit.result import Audit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Cleaning:
-    """Rows are numbered as in the manifest, from 0. The first of `files` is the cleaned one."""
+    """Rows go by the dataset's index. The first of `files` is the cleaned manifest."""
 
     audit: Audit
-    kept: int
-    removed: list[int]
-    relabelled: dict[int, str]
     files: list[Path]
+    _removed_rows: list[int]
+    _new_labels: dict[int, str]
+
+    @property
+    def kept(self) -> int:
+        return len(self.audit.dataset.samples) - len(self._removed_rows)
+
+    @property
+    def removed(self) -> list[Any]:
+        return self.audit.dataset.table.index[self._removed_rows].tolist()
+
+    @property
+    def relabelled(self) -> dict[Any, str]:
+        index = self.audit.dataset.table.index[[*self._new_labels]].tolist()
+        return dict(zip(index, self._new_labels.values(), strict=True))
+
+    @cached_property
+    def cleaned(self) -> pd.DataFrame:
+        dataset = self.audit.dataset
+        return dataset.frame(dataset.rows_without(self._removed_rows), self._new_labels)
+
+    def __repr__(self) -> str:
+        changes = f"removed {len(self._removed_rows):,} and relabelled {len(self._new_labels):,}"
+        return "\n".join([*self.audit.headline(), f"Kept {counted(self.kept, 'row')}; {changes}."])
+
+    def _repr_html_(self) -> str:
+        return "".join(f"<p>{escape(line)}</p>" for line in repr(self).split("\n"))
 
 
 def clean(
-    dataset: PathLike,
+    dataset: PathOrData,
     settings: Settings = DEFAULTS,
     *,
     output: PathLike | None = None,
@@ -32,27 +62,52 @@ def clean(
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> Cleaning:
-    """Raises CannotTellError, and writes nothing, when there is no ground to change any row."""
-    loaded = load_dataset(dataset, settings)
-    cleaned = Path(output) if output else loaded.beside("cleaned")
-    loaded.check_suffix(cleaned)
-    # Relabelled rows are saved as they were, and an earlier list of them must not go stale.
-    stem = cleaned.stem.removesuffix(".cleaned")
-    files = [
-        cleaned,
-        *(cleaned.parent / f"{stem}.{n}{cleaned.suffix}" for n in ("removed", "relabelled")),
-    ]
-    if not (relabel or settings.decisions or files[2].exists()):
-        files.pop()
-    destination = Destination(files, [loaded], settings, overwrite)
+    """Removes the training rows' suspects, and applies the decisions.
+
+    Args:
+        dataset: A folder, a manifest or an .npz; or a DataFrame, or a torch or Hugging Face
+            dataset.
+        settings: The shared options.
+        output: The cleaned manifest. By default NAME.cleaned.csv beside the dataset, and no file
+            for data in memory.
+        relabel: Corrects a suspect instead, if another class is more likely right than not.
+        overwrite: Replaces files that are not this dataset's own unchanged results.
+        progress: Hears what the run finds and how far it is.
+
+    Raises:
+        CannotTellError: There is no ground to change any row. Nothing is written.
+
+    Example:
+        >>> frame = pandas.read_csv("labels.csv", index_col="path").assign(file=lambda f: f.index)
+        >>> result = labelaudit.clean(frame)
+        >>> result.cleaned.equals(frame.drop(result.removed))
+        True
+    """
+    loaded = load_dataset(dataset, settings.layout)
+    files = _files(loaded.output(output, "cleaned"), relabel or bool(settings.decision_sources))
+    destination = Destination(files, [loaded], settings.input_files, overwrite)
     audit = run_audit(loaded, settings, progress)
-    if not audit.decided and settings.decisions is None:
+    if not audit.may_remove and not settings.decision_sources:
         raise CannotTellError(f"{audit.reason} Nothing was written.")
-    removed, relabelled = audit.removed, dict(audit.evidence.decisions.relabelled)
-    if relabel:
-        changed = audit.condemned.query("label != suggested_label")
-        relabelled |= changed["suggested_label"].to_dict()
-        removed = sorted(audit.evidence.decisions.dropped)
-    originals = [loaded.manifest(removed), loaded.manifest(sorted(relabelled))]
-    destination.write([cleaned_manifest(audit, removed, relabelled), *originals[: len(files) - 1]])
-    return Cleaning(audit, len(loaded.samples) - len(removed), removed, relabelled, files)
+    new_labels = dict(audit.decisions.relabelled) | (_corrections(audit) if relabel else {})
+    removed = [row for row in audit.removed_rows if row not in new_labels]
+    parts = [(loaded.rows_without(removed), new_labels), (removed, {}), (sorted(new_labels), {})]
+    destination.write([loaded.manifest(*part) for part in parts[: len(files)]])
+    return Cleaning(audit, files, removed, new_labels)
+
+
+def _files(cleaned: Path | None, relabels: bool) -> list[Path]:
+    if cleaned is None:
+        return []
+    stem = cleaned.stem.removesuffix(".cleaned")
+    removed, old = (
+        cleaned.parent / f"{stem}.{n}{cleaned.suffix}" for n in ("removed", "relabelled")
+    )
+    # Relabelled rows are saved as they were, and an earlier list of them must not go stale.
+    return [cleaned, removed, old] if relabels or old.exists() else [cleaned, removed]
+
+
+def _corrections(audit: Audit) -> dict[int, str]:
+    samples, suggested = audit.samples, audit.suggested_labels
+    sure = audit.removable & (audit.label_scores.p_suggested > 0.5) & (suggested != samples.labels)
+    return dict(sorted(zip(samples.rows[sure].tolist(), suggested[sure], strict=True)))

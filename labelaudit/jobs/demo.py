@@ -1,10 +1,9 @@
 """A scan of scikit-learn's digits with planted errors."""
 
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_digits
 
 from labelaudit.core.progress import SILENT, Progress
@@ -23,12 +22,20 @@ class Demo:
 
 
 def demo(settings: Settings = DEFAULTS, *, progress: Progress = SILENT) -> Demo:
+    """Plants errors in a tenth of the labels, and counts how many an audit finds.
+
+    Args:
+        settings: The shared options.
+        progress: Hears what the run finds and how far it is.
+
+    Example:
+        >>> result = labelaudit.demo()
+        >>> result.found > 0.9 * result.planted
+        True
+    """
     digits = load_digits()
     labels = plant_noise(digits.target, RATE, "symmetric", np.random.default_rng(settings.seed))
     images = (digits.images / digits.images.max() * 255).astype(np.uint8)
-    with tempfile.TemporaryDirectory() as folder:
-        archive = Path(folder, "digits.npz")
-        np.savez(archive, train_images=images, train_labels=labels)
-        scan = estimate_rate(archive, settings, progress=progress)
-    wrong = labels != digits.target
+    frame = pd.DataFrame({"image": list(images), "label": labels})
+    scan, wrong = estimate_rate(frame, settings, progress=progress), labels != digits.target
     return Demo(scan, int(wrong.sum()), int(wrong[scan.suspects.index].sum()))

@@ -7,21 +7,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from labelaudit.audit import Prepared, make_scorer, prepare
 from labelaudit.core.errors import InputError
+from labelaudit.core.options import PathLike, PathOrData
 from labelaudit.core.parallel import map_batches
 from labelaudit.core.progress import SILENT, Progress
-from labelaudit.core.settings import DEFAULTS, PathLike, Settings
+from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import load_dataset
-from labelaudit.features import Evidence, gather_evidence
+from labelaudit.data.samples import Samples
 from labelaudit.features.cache import Store, make_cache
-from labelaudit.jobs.trials import DESIGNS, subset_runs
-from labelaudit.models import LOSS_KINDS
+from labelaudit.features.values import Features
 from labelaudit.outputs.destination import Destination
 from labelaudit.rate import fitting
-from labelaudit.rate.estimator import Estimator
+from labelaudit.rate.estimator import LOSS_KINDS, Estimator
 from labelaudit.rate.histogram import BINNINGS
+from labelaudit.rate.runs import DESIGNS, subset_runs
+from labelaudit.scoring.label_scores import Scorer
+from labelaudit.similarity import Groups
 
 _FEWEST_RUNS = 20
 
@@ -34,7 +39,7 @@ class FittedEstimator:
 
 
 def fit_estimator(
-    datasets: Sequence[PathLike],
+    datasets: Sequence[PathOrData],
     settings: Settings = DEFAULTS,
     *,
     output: PathLike = "estimator.json",
@@ -42,19 +47,31 @@ def fit_estimator(
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> FittedEstimator:
-    """Makes up to `runs` runs on each dataset, and writes them beside the estimator."""
-    datasets = [datasets] if isinstance(datasets, str | Path) else datasets
-    loaded = [load_dataset(dataset, settings) for dataset in datasets]
+    """Plants noise in subsets of the datasets, and fits the regression to those runs.
+
+    Args:
+        datasets: A list of datasets, as `scan` takes them, whose labels you trust.
+        settings: The shared options.
+        output: The estimator's file, for `Settings.estimator`. Its runs are written beside it.
+        runs: At most this many on each dataset.
+        overwrite: Replaces files that are not these datasets' own unchanged results.
+        progress: Hears what the run finds and how far it is.
+
+    Example:
+        >>> labelaudit.fit_estimator(["labels.csv"], runs=40).files[0].name
+        'estimator.json'
+    """
+    datasets = datasets if isinstance(datasets, list | tuple) else [datasets]
+    loaded = [load_dataset(dataset, settings.layout) for dataset in datasets]
     files = [Path(output), Path(output).with_suffix(".runs.parquet")]
-    destination = Destination(files, loaded, settings, overwrite)
-    records = []
-    for dataset in loaded:
-        progress.note(f"{dataset.path.name}: {dataset.describe()}")
-        evidence = gather_evidence(dataset.training_only(), settings, progress)
-        found = _runs(
-            evidence, -(-runs // DESIGNS[settings.model].runs_per_subset), settings, progress
-        )
-        records += [{"dataset": dataset.path.resolve().stem} | run for run in found[:runs]]
+    destination = Destination(files, loaded, settings.input_files, overwrite)
+    records, subsets = [], -(-runs // DESIGNS[settings.model].runs_per_subset)
+    for number, dataset in enumerate(loaded, 1):
+        name = dataset.path.resolve().stem if dataset.path else f"dataset {number}"
+        progress.note(f"Dataset {number} of {len(loaded)}: {name}")
+        prepared = prepare(dataset.training_only(), settings, progress)
+        found = _runs(prepared, subsets, settings, progress)
+        records += [{"dataset": name} | run for run in found[:runs]]
     table = pd.DataFrame(records)
     if (usable := sum(bool(run["recognised"]) for run in records)) < _FEWEST_RUNS:
         raise InputError(
@@ -70,20 +87,24 @@ def fit_estimator(
     return FittedEstimator(estimator, table, files)
 
 
-def _runs(evidence: Evidence, subsets: int, settings: Settings, progress: Progress) -> list[dict]:
+def _runs(prepared: Prepared, subsets: int, settings: Settings, progress: Progress) -> list[dict]:
     """Finished subsets are cached, so an interrupted fit goes on where it stopped."""
-    content = evidence.samples[["hash", "label", "unit"]].to_csv(index=False) + str(
-        evidence.encoder
-    )
+    samples, features = prepared.embedded.samples, prepared.embedded.features
+    content = repr([*zip(features.hashes, samples.labels, prepared.groups.cv_groups, strict=True)])
+    prefix = hashlib.sha256((content + features.fingerprint).encode()).digest()
     make_cache(settings.cache_folder)
     store = Store(settings.cache_folder, f"runs {LOSS_KINDS[settings.model]} {settings.seed}")
-    prefix = hashlib.sha256(content.encode()).digest()
+
+    def scorer(samples: Samples, features: Features, groups: Groups) -> Scorer:
+        training = np.ones(len(samples), bool)
+        return make_scorer(samples, features, groups, training, settings, settings.runtime(SILENT))
 
     def work(numbers: Sequence[int]) -> list[dict]:
         key = prefix + str(numbers[0]).encode()
         if not (stored := store.read([key])):
             seed = [settings.seed, numbers[0], int.from_bytes(prefix[:4])]
-            stored = {key: json.dumps(subset_runs(evidence, settings, seed)).encode()}
+            runs = subset_runs(samples, features, prepared.groups, scorer, settings.model, seed)
+            stored = {key: json.dumps(runs).encode()}
             store.write(stored)
         return [{"subset": numbers[0]} | run for run in json.loads(stored[key])]
 

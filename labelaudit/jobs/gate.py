@@ -1,20 +1,22 @@
 """The CI check."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from labelaudit.audit import Audit, run_audit
+from labelaudit.audit import run_audit
+from labelaudit.checks import baseline
+from labelaudit.checks.check import Check, Status, overall
+from labelaudit.checks.rules import run_checks
 from labelaudit.core.errors import InputError
+from labelaudit.core.options import PathLike, PathOrData
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.rules import Rules
-from labelaudit.core.settings import DEFAULTS, PathLike, Settings
+from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import load_dataset
-from labelaudit.jobs.checks import record, run_checks
 from labelaudit.outputs import gate_formats
-from labelaudit.outputs.baseline import read_baseline
 from labelaudit.outputs.destination import Destination
-from labelaudit.outputs.gate_formats import Check, Status
+from labelaudit.result import Audit
 
 _FILES = ("gate.json", "junit.xml", "summary.md", "baseline.json")
 
@@ -23,12 +25,15 @@ _FILES = ("gate.json", "junit.xml", "summary.md", "baseline.json")
 class Gate:
     status: Status
     checks: list[Check]
-    audit: Audit
-    files: list[Path]
+    audit: Audit = field(repr=False)
+    files: list[Path] = field(repr=False)
+
+    def _repr_markdown_(self) -> str:
+        return gate_formats.as_markdown(self.checks).decode()
 
 
 def gate(
-    dataset: PathLike,
+    dataset: PathOrData,
     rules: Rules,
     settings: Settings = DEFAULTS,
     *,
@@ -36,31 +41,44 @@ def gate(
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> Gate:
-    """Checks the rules that are set, and writes the results whether they pass or not."""
+    """Checks the rules that are set, and writes the results whether they pass or not.
+
+    Args:
+        dataset: A folder, a manifest or an .npz; or a DataFrame, or a torch or Hugging Face
+            dataset.
+        rules: The limits, and any baseline.
+        settings: The shared options.
+        output: The folder for the results.
+        overwrite: Replaces files that are not this dataset's own unchanged results.
+        progress: Hears what the run finds and how far it is.
+
+    Example:
+        >>> labelaudit.gate("labels.csv", labelaudit.Rules(max_rate=0.05)).status
+        'failed'
+    """
     if not rules.limits:
         raise InputError(
             "Name at least one rule, such as --max-rate 0.05, or put some in [tool.labelaudit] "
             "of pyproject.toml."
         )
-    loaded = load_dataset(dataset, settings)
-    files = [Path(output, name) for name in _FILES]
-    baseline = None
+    loaded = load_dataset(dataset, settings.layout)
+    files, earlier = [Path(output, name) for name in _FILES], None
     if rules.baseline is not None:
-        baseline = read_baseline(Path(rules.baseline), loaded.labels.name)
+        earlier = baseline.read_baseline(Path(rules.baseline), loaded.label_column.name)
         # The baseline in use is an input, and must not drift with each run.
         files = [file for file in files if file.resolve() != Path(rules.baseline).resolve()]
-    destination = Destination(files, [loaded], settings, overwrite)
+    destination = Destination(files, [loaded], settings.input_files, overwrite)
     audit = run_audit(loaded, settings, progress)
-    checks = run_checks(audit, rules, baseline)
+    checks = run_checks(audit, rules, earlier, settings.runtime(progress))
     summary = gate_formats.as_markdown(checks)
     contents = (
-        gate_formats.as_json(checks, audit.noise_rate, audit.conclusive),
+        gate_formats.as_json(checks, audit),
         gate_formats.as_junit(checks),
         summary,
-        record(audit).to_bytes(),
+        baseline.FORMAT.dumps(baseline.record(audit), indent=0).encode() + b"\n",
     )
     destination.write([contents[_FILES.index(file.name)] for file in files])
     if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with open(step_summary, "ab") as page:
             page.write(summary)
-    return Gate(gate_formats.overall(checks), checks, audit, files)
+    return Gate(overall(checks), checks, audit, files)

@@ -7,22 +7,21 @@ import numpy as np
 import pandas as pd
 
 from labelaudit.core.errors import InputError
+from labelaudit.core.options import PathLike, PathOrData, Runtime, SuppliedVectors
 from labelaudit.core.progress import SILENT, Progress
-from labelaudit.core.settings import DEFAULTS, PathLike, Settings
+from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.core.windows import AUTO
 from labelaudit.data import Dataset, load_unlabelled
-from labelaudit.data.roster import Roster
-from labelaudit.features.backbones import restore_backbone
-from labelaudit.features.extract import extract
-from labelaudit.features.runners import choose_device
-from labelaudit.features.supplied import identify_vectors
-from labelaudit.models.learners.heads import head_probabilities
-from labelaudit.models.learners.networks import network_probabilities
+from labelaudit.data.contents import skip_unreadable
+from labelaudit.features import Embedded, embed
+from labelaudit.features.encoders.backbones import restore_backbone
+from labelaudit.features.encoders.spec import EncoderSpec
+from labelaudit.features.values import ImageFeatures
 from labelaudit.outputs.destination import Destination
-from labelaudit.outputs.model_file import ModelFile, read_model
 from labelaudit.outputs.tables import spreadsheet_csv
-from labelaudit.training.pictures import load_pictures
-from labelaudit.training.plan import Plan
+from labelaudit.training.models.file import Preprocessing, read_model
+from labelaudit.training.models.heads import head_probabilities
+from labelaudit.training.models.networks import network_probabilities
 
 _OPTIONS = {"embeddings": "--embeddings", "probabilities": "--probs"}
 
@@ -37,66 +36,83 @@ class Prediction:
 
 def predict(
     model: PathLike,
-    data: PathLike,
+    data: PathOrData,
     settings: Settings = DEFAULTS,
     *,
     output: PathLike | None = None,
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> Prediction:
-    """`data` is one image, a folder, a manifest or an .npz. Any labels in it are ignored."""
-    stored = read_model(Path(model))
-    wanted = _OPTIONS.get(str(stored.encoder), "images")
-    given = "--embeddings" if settings.embeddings else "--probs" if settings.probs else "images"
-    if given != wanted:
-        raise InputError(f"{model} takes {wanted}, as in training.")
-    dataset = load_unlabelled(data, settings)
-    destination = Destination([Path(output)] if output else [], [dataset], settings, overwrite)
-    roster = Roster(dataset, settings, progress)
-    values = _probabilities(stored, dataset, roster, settings, progress)
-    probabilities = pd.DataFrame(values, roster.usable().index, stored.classes)
-    probabilities = probabilities.sort_index().sort_index(axis=1)
-    labels = roster.samples[["id"]].assign(
-        label=probabilities.idxmax(axis=1),
-        confidence=probabilities.max(axis=1),
-        skipped=roster.samples["skip"],
-    )
-    destination.write([spreadsheet_csv(labels)] if output else [])
-    return Prediction(labels, probabilities)
+    """Classifies samples with a model that `retrain` wrote.
+
+    Args:
+        model: Its folder or file.
+        data: One image, or any dataset that `scan` takes. Labels in it are ignored.
+        settings: The shared options.
+        output: A CSV file for the labels. By default nothing is written.
+        overwrite: Replaces files that are not this dataset's own unchanged results.
+        progress: Hears what the run finds and how far it is.
+
+    Example:
+        >>> _ = labelaudit.retrain("labels.csv", output="model")
+        >>> labelaudit.predict("model", "zero/0.png").labels["label"].tolist()
+        ['zero']
+    """
+    card, weights = read_model(Path(model))
+    runtime, how = settings.runtime(progress), card.preprocessing
+    source = _feature_source(how, settings, str(model))
+    dataset = load_unlabelled(data, settings.layout)
+    files = [Path(output)] if output else []
+    destination = Destination(files, [dataset], settings.input_files, overwrite)
+    embedded = _embed(dataset, source, runtime)
+    if how.network and isinstance(source, EncoderSpec):
+        sources, classes = embedded.samples.sources.tolist(), len(card.classes)
+        values = network_probabilities(weights, how.network, source, classes, sources, runtime)
+    elif embedded.features.vectors.shape[1] == len(weights["mean"]):
+        values = head_probabilities(weights, embedded.features.vectors)
+    else:
+        raise InputError(f"The model takes vectors of {len(weights['mean'])} numbers.")
+    result = _prediction(dataset, embedded, pd.DataFrame(values, columns=card.classes))
+    destination.write([spreadsheet_csv(result.labels)] if output else [])
+    return result
 
 
-def _probabilities(
-    model: ModelFile, dataset: Dataset, roster: Roster, settings: Settings, progress: Progress
-) -> np.ndarray:
-    if isinstance(encoder := model.encoder, str):
-        order = model.preprocessing.get("columns", ())
-        vectors, _ = identify_vectors(dataset, roster, settings, order)
-        if vectors.shape[1] != len(model.weights["mean"]):
-            raise InputError(f"The model takes vectors of {len(model.weights['mean'])} numbers.")
-        return head_probabilities(model.weights, vectors, roster.usable().index.to_numpy())
-    if settings.window not in (AUTO, encoder.window):
-        raise InputError(f"The model was trained with --window {encoder.window}, and keeps it.")
+def _feature_source(
+    how: Preprocessing, settings: Settings, model: str
+) -> EncoderSpec | SuppliedVectors:
+    """The features of training, whatever today's default would be."""
+    spec, given = how.encoder, settings.feature_source
+    if isinstance(given, SuppliedVectors) and given.kind == spec:
+        return replace(given, columns=how.columns)
+    if isinstance(given, SuppliedVectors) or isinstance(spec, str):
+        raise InputError(f"{model} takes {_OPTIONS.get(str(spec), 'images')}, as in training.")
+    if settings.window not in (AUTO, spec.window):
+        raise InputError(f"The model was trained with --window {spec.window}, and keeps it.")
     # Only a lone backbone can be the user's own, and so have moved.
-    moved = settings.encoder if len(encoder.backbones) == 1 else None
-    backbones = tuple(
-        restore_backbone(b, str(moved or b.name), settings.cache_folder) for b in encoder.backbones
+    moved, cache = given.name if len(spec.backbones) == 1 else None, settings.cache_folder
+    backbones = tuple(restore_backbone(b, moved or b.name, cache) for b in spec.backbones)
+    return replace(spec, backbones=backbones)
+
+
+def _embed(dataset: Dataset, source: EncoderSpec | SuppliedVectors, runtime: Runtime) -> Embedded:
+    if isinstance(source, SuppliedVectors):
+        return embed(dataset, source, runtime)
+    if any(backbone.precision == "int8" for backbone in source.backbones):
+        runtime = replace(runtime, device="cpu")  # A head needs the very features that it learnt.
+    embedded = embed(dataset, source, runtime)
+    assert isinstance(embedded.features, ImageFeatures)
+    fits = embedded.features.thumbnails.is_volume == source.volumes
+    reasons = np.where(fits, "", f"the model takes {'volumes' if source.volumes else '2D images'}")
+    skipped = skip_unreadable(dataset, embedded.skipped, embedded.samples, reasons.astype(object))
+    return Embedded(embedded.samples[fits], embedded.features[fits], skipped)
+
+
+def _prediction(dataset: Dataset, embedded: Embedded, probabilities: pd.DataFrame) -> Prediction:
+    probabilities = probabilities.set_axis(embedded.samples.rows).sort_index().sort_index(axis=1)
+    reasons = np.full(len(dataset.samples), "", object)
+    reasons[embedded.skipped.rows] = embedded.skipped.reasons
+    labels = pd.DataFrame({"id": dataset.samples.ids}).assign(
+        label=probabilities.idxmax(axis=1), confidence=probabilities.max(axis=1), skipped=reasons
     )
-    encoder = replace(encoder, backbones=backbones)
-    settings = replace(settings, window=encoder.window)
-    wanted = {"encoder": backbones[0].name} if backbones else {"model": "network"}
-    if any(b.precision == "int8" for b in backbones):  # A head needs the features that it learnt.
-        settings = replace(settings, device="cpu")
-    images = extract(roster, replace(settings, **wanted), progress, encoder)  # type: ignore[arg-type]
-    is_volume = pd.Series(images.sketches.is_volume[images.rows], images.rows.index)
-    mismatch = f"the model takes {'volumes' if encoder.volumes else '2D images'}"
-    roster.skip_unreadable(is_volume.map({encoder.volumes: "", not encoder.volumes: mismatch}))
-    rows = roster.usable()
-    if backbones:
-        return head_probabilities(
-            model.weights, images.features, images.rows[rows.index].to_numpy()
-        )
-    plan = Plan(**model.preprocessing["network"], volumes=encoder.volumes)
-    pictures = load_pictures(rows["source"].tolist(), plan.side, plan.volumes, settings, progress)
-    return network_probabilities(
-        model.weights, plan, len(model.classes), pictures, choose_device(settings.device)
-    )
+    index = dataset.table.index
+    return Prediction(labels.set_axis(index), probabilities.set_axis(index[probabilities.index]))

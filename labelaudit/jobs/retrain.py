@@ -1,6 +1,7 @@
 """Trains a model that survives noisy labels, beside plain training on the same labels."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -9,25 +10,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelaudit.audit import Audit, run_audit
+from labelaudit.audit import audit_labels, prepare
 from labelaudit.core.errors import InputError, some
+from labelaudit.core.options import PathLike, PathOrData
 from labelaudit.core.progress import SILENT, Progress
-from labelaudit.core.settings import DEFAULTS, METHODS, PathLike, Settings
-from labelaudit.data import load_dataset
+from labelaudit.core.settings import DEFAULTS, METHODS, Settings
+from labelaudit.data import Dataset, load_dataset
+from labelaudit.data.holdout import HELD_OUT, draw_groups, in_split, with_test_rows
 from labelaudit.data.splits import is_test, is_validation
-from labelaudit.features import Evidence
 from labelaudit.features.cache import make_cache
-from labelaudit.features.weights import weights_file
-from labelaudit.models.judgement import number_classes
-from labelaudit.models.learners import Task
-from labelaudit.models.learners.heads import learn_heads
-from labelaudit.models.learners.networks import learn_networks
-from labelaudit.outputs import metrics, model_file
+from labelaudit.features.encoders.weights import weights_file
+from labelaudit.outputs import metrics
 from labelaudit.outputs.destination import Destination
+from labelaudit.result import Audit
+from labelaudit.scoring.label_scores import number_classes
+from labelaudit.training.models import Task
+from labelaudit.training.models.file import NAME, ModelCard, model_bytes
+from labelaudit.training.models.heads import train_heads
+from labelaudit.training.models.networks import train_networks
 from labelaudit.training.noise import Noise
 from labelaudit.training.plan import OWN_ARCHITECTURES, RECIPES, Plan
 
-_HELD_OUT = "held-out test"
 _HELD_OUT_NOTE = (
     "a fifth of the data, held out by patient or image before the audit; labels as given"
 )
@@ -47,7 +50,7 @@ class Retraining:
 
 
 def retrain(
-    dataset: PathLike,
+    dataset: PathOrData,
     settings: Settings = DEFAULTS,
     *,
     methods: Sequence[str] = (),
@@ -57,52 +60,62 @@ def retrain(
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> Retraining:
-    """Saves the first method's model, and every method's scores."""
+    """Saves the first method's model, and every method's test scores beside plain training's.
+
+    Args:
+        dataset: A folder, a manifest or an .npz; or a DataFrame, or a torch or Hugging Face
+            dataset.
+        settings: The shared options.
+        methods: Names from docs/training.md. By default "cleaned".
+        architecture: "probe", "compact", "resnet18" or a timm name.
+        epochs: A network's schedule, in all.
+        output: The folder for the model and its scores.
+        overwrite: Replaces files that are not this dataset's own unchanged results.
+        progress: Hears what the run finds and how far it is.
+
+    Example:
+        >>> labelaudit.retrain("labels.csv").runs["method"].tolist()
+        ['cleaned', 'plain']
+    """
     methods = [methods] if isinstance(methods, str) else methods
     methods = [*dict.fromkeys([*(methods or [_RECIPE_METHODS[settings.recipe]]), "plain"])]
     plan = _plan(settings, methods, architecture, epochs)
     if plan and plan.architecture not in OWN_ARCHITECTURES:  # So that a typo shows at once.
         make_cache(settings.cache_folder)
         weights_file(plan.architecture, settings.cache_folder)
-    loaded = load_dataset(dataset, settings)
-    files = [Path(output, name) for name in (model_file.NAME, "metrics.json", "curves.html")]
-    destination = Destination(files, [loaded], settings, overwrite)
+    loaded = load_dataset(dataset, settings.layout)
+    files = [Path(output, name) for name in (NAME, "metrics.json", "curves.html")]
+    destination = Destination(files, [loaded], settings.input_files, overwrite)
     # A recipe ranks the rows itself, so the audit needs only to give the rate.
-    audit = run_audit(
-        loaded,
-        replace(settings, recipe=None),
-        progress,
-        lambda e: _with_test_rows(e, settings.seed),
-    )
-    samples = audit.evidence.samples
-    classes = [*number_classes(samples["label"].to_numpy(), samples["training"].to_numpy())[0]]
-    task = _task(audit, classes, validate=bool(_EARLY_STOPPING & {*methods}))
+    audit = _audit_without_test_rows(loaded, replace(settings, recipe=None), progress)
+    classes, task = _task(audit, validate=bool(_EARLY_STOPPING & {*methods}))
+    runtime = settings.runtime(progress)
     if plan is None:
-        results = learn_heads(task, methods, settings, progress)
+        results = train_heads(task, methods, runtime)
     else:
-        results = learn_networks(task, methods, plan, settings, progress)
+        results = train_networks(task, methods, plan, runtime, announce=bool(settings.recipe))
     by_name = np.argsort(classes)  # Of two classes, the ROC curve is the later name's.
     truth = np.argsort(by_name)[task.labels[task.test]]
     runs = [
         {"method": method}
-        | metrics.score_run(truth, learnt.test_probabilities[:, by_name])
-        | {"curve": learnt.curve}
-        for method, learnt in zip(methods, results, strict=True)
+        | metrics.score_run(truth, trained.test_probabilities[:, by_name])
+        | {"curve": trained.curve}
+        for method, trained in zip(methods, results, strict=True)
     ]
     content = {
         "format": metrics.FORMAT,
         "runs": runs,
         "architecture": plan.architecture if plan else "probe",
-        "test": _describe_test(audit.evidence, task.test),
+        "test": _describe_test(audit, task.test),
         "noise_rate": asdict(audit.noise_rate),
         "conclusive": audit.conclusive,
     }
-    model = model_file.ModelFile(results[0].weights, classes, results[0].preprocessing)
+    model = model_bytes(ModelCard(classes, results[0].preprocessing), results[0].weights)
     destination.write(
-        [model.to_bytes(), json.dumps(content, indent=1).encode(), metrics.render_curves(content)]
+        [model, json.dumps(content, indent=1).encode(), metrics.render_curves(content)]
     )
-    for learnt in results:
-        learnt.delete_checkpoints()
+    for trained in results:
+        trained.delete_checkpoints()
     return Retraining(pd.DataFrame(runs).drop(columns=["roc", "curve"]), audit, content, files)
 
 
@@ -133,57 +146,49 @@ def _plan(
     )
 
 
-def _with_test_rows(evidence: Evidence, seed: int) -> Evidence:
-    """Without a test split, a fifth of the patients are held out, before the audit sees them."""
-    samples = evidence.samples.copy()
-    if not (samples["split"].map(is_test) & ~samples["training"]).any():
-        held = _draw_units(samples[samples["training"]], 0.2, seed)
-        samples.loc[held, ["training", "held_out", "split"]] = [False, True, _HELD_OUT]
-    if missing := set(samples["label"]) - set(samples["label"][samples["training"]]):
-        raise InputError(f"No patient of {some(missing)} is left to train on. Add a test split.")
-    return replace(evidence, samples=samples)
+def _audit_without_test_rows(dataset: Dataset, settings: Settings, progress: Progress) -> Audit:
+    prepared = prepare(dataset, settings, progress)
+    samples = with_test_rows(prepared.embedded.samples, prepared.groups.cv_groups, settings.seed)
+    prepared = replace(prepared, embedded=replace(prepared.embedded, samples=samples))
+    return audit_labels(prepared, settings, progress)
 
 
-def _draw_units(samples: pd.DataFrame, share: float, seed: int) -> pd.Index:
-    """The rows of a share of each class's units, and never of a class's only one."""
-    units = samples.drop_duplicates("unit").sample(frac=1, random_state=seed)
-    by_class = units.groupby("label")["unit"]
-    drawn = units["unit"][by_class.cumcount() < (share * by_class.transform("size")).round()]
-    if drawn.empty:
-        raise InputError("There are too few patients to hold any out. Add val and test splits.")
-    return samples.index[samples["unit"].isin(drawn)]
-
-
-def _task(audit: Audit, classes: list[str], *, validate: bool) -> Task:
-    samples = audit.samples.loc[audit.evidence.samples.index]
-    training = samples["training"].to_numpy()
-    test = samples["split"].map(is_test).to_numpy() & ~training
-    validation = samples["split"].map(is_validation).to_numpy() & ~training & ~test
+def _task(audit: Audit, *, validate: bool) -> tuple[list[str], Task]:
+    samples, training, seed = audit.samples, audit.training, audit.settings.seed
+    cv_groups = audit.groups.cv_groups
+    test = in_split(samples, is_test) & ~training
+    validation = in_split(samples, is_validation) & ~training & ~test
     if validate and not validation.any():
-        validation = samples.index.isin(_draw_units(samples[training], 0.1, audit.settings.seed))
+        validation = draw_groups(samples.labels, cv_groups, training, 0.1, seed)
     noise = Noise(
         rate=audit.noise_rate.estimate if audit.conclusive else 0,
         forget_rate=audit.settings.forget_rate,
-        suspect=samples["suspect"].to_numpy() & audit.decided,
-        droppable=(
-            (samples["assessed"] | (not audit.conclusive)) & ~samples["reviewed"]
-        ).to_numpy(),
+        suspect=audit.verdict.suspect & audit.may_remove,
+        reviewed=audit.reviewed,
+        droppable=(audit.label_scores.assessed | (not audit.conclusive)) & ~audit.reviewed,
     )
-    labels = pd.Index(classes).get_indexer(samples["label"])
-    rows = map(np.flatnonzero, (training & ~validation, validation, test))
-    return Task(audit.evidence, labels, len(classes), next(rows), next(rows), next(rows), noise)
+    classes, labels = number_classes(samples.labels, training)
+    return classes.tolist(), Task(
+        samples=samples,
+        features=audit.features,
+        cv_groups=cv_groups,
+        labels=labels,
+        classes=len(classes),
+        training=np.flatnonzero(training & ~validation),
+        validation=np.flatnonzero(validation),
+        test=np.flatnonzero(test),
+        noise=noise,
+        seed=seed,
+    )
 
 
-def _describe_test(evidence: Evidence, rows: np.ndarray) -> dict[str, Any]:
-    samples, skipped = evidence.samples, evidence.skipped
-    test, reasons = (
-        samples.iloc[rows],
-        skipped["reason"][skipped["split"].map(is_test).astype(bool)],
-    )
-    held_out = (test["split"] == _HELD_OUT).all()
+def _describe_test(audit: Audit, test: np.ndarray) -> dict[str, Any]:
+    skipped, cv_groups = audit.embedded.skipped, audit.groups.cv_groups
+    reasons = skipped.reasons[in_split(audit.dataset.samples[skipped.rows], is_test)]
+    drawn = (audit.samples.splits[test] == HELD_OUT).all()
     return {
         "samples": len(test),
-        "skipped": reasons.value_counts().to_dict(),
-        "description": _HELD_OUT_NOTE if held_out else "the test split",
-        "related_to_training": int(test["unit"].isin(samples["unit"][samples["training"]]).sum()),
+        "skipped": dict(Counter(reasons).most_common()),
+        "description": _HELD_OUT_NOTE if drawn else "the test split",
+        "related_to_training": int(np.isin(cv_groups[test], cv_groups[audit.training]).sum()),
     }

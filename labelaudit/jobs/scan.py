@@ -1,39 +1,53 @@
 """The whole audit, with or without its files."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from labelaudit.audit import COLUMNS, Audit, run_audit
+from labelaudit.audit import run_audit
 from labelaudit.core.errors import InputError
+from labelaudit.core.options import PathLike, PathOrData
 from labelaudit.core.progress import SILENT, Progress
-from labelaudit.core.settings import DEFAULTS, PathLike, Settings
+from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import Dataset, load_dataset
 from labelaudit.outputs import tables
 from labelaudit.outputs.destination import Destination
 from labelaudit.outputs.report import render_report
 from labelaudit.outputs.summary import summarise
+from labelaudit.result import COLUMNS, Audit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Scan(Audit):
     """An audit, the content of its summary.json, and the files written, by name without suffix."""
 
-    summary: dict[str, Any] = field(repr=False)
-    files: dict[str, Path] = field(repr=False)
+    summary: dict[str, Any]
+    files: dict[str, Path]
 
 
 def estimate_rate(
-    dataset: PathLike, settings: Settings = DEFAULTS, *, progress: Progress = SILENT
+    dataset: PathOrData, settings: Settings = DEFAULTS, *, progress: Progress = SILENT
 ) -> Scan:
-    """Audits a dataset, and writes nothing."""
-    audit = run_audit(load_dataset(dataset, settings), settings, progress)
-    return Scan(**vars(audit), summary=summarise(audit), files={})
+    """Audits a dataset, and writes nothing.
+
+    Args:
+        dataset: A folder, a manifest or an .npz; or a DataFrame, or a torch or Hugging Face
+            dataset.
+        settings: The shared options.
+        progress: Hears what the run finds and how far it is.
+
+    Example:
+        >>> result = labelaudit.estimate_rate("labels.csv")
+        >>> result.conclusive, round(result.noise_rate.estimate, 1)
+        (True, 0.1)
+    """
+    audit = run_audit(load_dataset(dataset, settings.layout), settings, progress)
+    return _as_scan(audit, summarise(audit), [])
 
 
 def scan(
-    dataset: PathLike,
+    dataset: PathOrData,
     settings: Settings = DEFAULTS,
     *,
     output: PathLike = "labelaudit-out",
@@ -41,40 +55,53 @@ def scan(
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> Scan:
-    """Audits a dataset, and writes the results into the folder `output`."""
+    """Audits a dataset, and writes the suspects, a cleaned manifest and a page for review.
+
+    Args:
+        dataset: A folder, a manifest or an .npz; or a DataFrame, or a torch or Hugging Face
+            dataset.
+        settings: The shared options.
+        output: The folder for the results.
+        top: Lists this many of the worst samples in suspects.csv, in place of the suspects.
+        overwrite: Replaces files that are not this dataset's own unchanged results.
+        progress: Hears what the run finds and how far it is.
+
+    Example:
+        >>> result = labelaudit.scan("labels.csv", output="audit")
+        >>> result.files["suspects"].name, list(result.suspects)[:4]
+        ('suspects.csv', ['rank', 'id', 'label', 'suggested_label'])
+    """
     if top is not None and top < 0:
         raise InputError(f"--top cannot be negative, and {top} is.")
-    loaded, folder = load_dataset(dataset, settings), Path(output)
+    loaded, folder = load_dataset(dataset, settings.layout), Path(output)
     _refuse_input_folder(folder, loaded)
     cleaned = "cleaned.parquet" if loaded.table.suffix == ".parquet" else "cleaned.csv"
-    names = (
-        "suspects.csv",
-        "scores.parquet",
-        cleaned,
-        "duplicates.csv",
-        "summary.json",
-        "report.html",
-    )
-    destination = Destination([folder / name for name in names], [loaded], settings, overwrite)
+    names = ("suspects.csv", "scores.parquet", cleaned, "duplicates.csv", "summary.json")
+    files = [folder / name for name in (*names, "report.html")]
+    destination = Destination(files, [loaded], settings.input_files, overwrite)
     audit = run_audit(loaded, settings, progress)
     summary = summarise(audit)
     destination.write(
         [
-            tables.spreadsheet_csv(audit.suspects if top is None else audit.scores[COLUMNS][:top]),
+            tables.spreadsheet_csv(audit.suspects if top is None else audit.table_of(top)[COLUMNS]),
             tables.parquet(audit.scores),
-            tables.cleaned_manifest(audit, audit.removed, audit.evidence.decisions.relabelled),
+            loaded.manifest(loaded.rows_without(audit.removed_rows), audit.decisions.relabelled),
             tables.spreadsheet_csv(audit.duplicates),
             json.dumps(summary, indent=2).encode() + b"\n",
-            render_report(audit, summary, progress),
+            render_report(audit, summary, settings.runtime(progress)),
         ]
     )
-    return Scan(**vars(audit), summary=summary, files={f.stem: f for f in destination.files})
+    return _as_scan(audit, summary, files)
+
+
+def _as_scan(audit: Audit, summary: dict[str, Any], files: list[Path]) -> Scan:
+    values = {field.name: getattr(audit, field.name) for field in fields(audit)}
+    return Scan(**values, summary=summary, files={file.stem: file for file in files})
 
 
 def _refuse_input_folder(folder: Path, dataset: Dataset) -> None:
     """Results among the images would be read as data next time, or hide a class."""
-    place, data = folder.resolve(), dataset.path.resolve()
-    if place.is_relative_to(data):
-        prefix = "".join(f"{part}/" for part in place.relative_to(data).parts)
-        if dataset.samples["id"].str.startswith(prefix).any():
+    if dataset.path and (place := folder.resolve()).is_relative_to(dataset.path.resolve()):
+        prefix = "".join(f"{part}/" for part in place.relative_to(dataset.path.resolve()).parts)
+        if any(id_.startswith(prefix) for id_ in dataset.samples.ids):
             raise InputError(f"{folder} is an input too. Choose another output.")

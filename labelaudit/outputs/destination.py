@@ -9,7 +9,6 @@ from pathlib import Path
 
 from labelaudit.core.errors import InputError
 from labelaudit.core.files import write_files
-from labelaudit.core.settings import Settings
 from labelaudit.data import Dataset
 
 # Holds, for each result in its folder, a hash of its content and of the data that it came from.
@@ -24,12 +23,12 @@ class Destination:
         self,
         files: Sequence[Path],
         datasets: Sequence[Dataset],
-        settings: Settings,
+        inputs: Sequence[Path],
         overwrite: bool,
     ) -> None:
         self.files, self._datasets, self._overwrite = list(files), datasets, overwrite
-        inputs = [*settings.input_files, *(path for d in datasets for path in (d.path, d.root))]
-        inputs += [s for d in datasets for s in d.samples["source"] if isinstance(s, Path)]
+        sources = (s for d in datasets for s in (d.path, d.root, *d.samples.sources))
+        inputs = [*inputs, *(source for source in sources if isinstance(source, Path))]
         existing = {_inode(file): file for file in files if file.exists()}
         if existing and (shared := existing.keys() & map(_inode, inputs)):
             raise InputError(f"{existing[shared.pop()]} is an input too. Choose another output.")
@@ -68,9 +67,9 @@ class Destination:
     def _stamp(self, file: Path, content: bytes) -> str:
         # Relative, so that a project can move. Paths on another drive have no relative form.
         folder = file.parent.resolve()
-        paths = [dataset.path.resolve() for dataset in self._datasets]
+        paths = [(dataset.path or dataset.root).resolve() for dataset in self._datasets]
         places = [os.path.relpath(p, folder) if p.drive == folder.drive else str(p) for p in paths]
-        origin = json.dumps([places, [dataset.labels.name for dataset in self._datasets]])
+        origin = json.dumps([places, [dataset.label_column.name for dataset in self._datasets]])
         return hashlib.sha256(origin.encode() + content).hexdigest()
 
 

@@ -3,38 +3,22 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Literal
+from dataclasses import asdict
 from xml.etree import ElementTree
 
-from labelaudit.rate.estimator import Rate
+from labelaudit.checks.check import Check, overall
+from labelaudit.result import Audit
 
 FORMAT = 1
-Status = Literal["passed", "failed", "cannot tell"]
 
 
-@dataclass(frozen=True)
-class Check:
-    rule: str
-    status: Status
-    value: float | None
-    limit: float
-    message: str
-
-
-def overall(checks: Sequence[Check]) -> Status:
-    statuses = {check.status for check in checks}
-    if "failed" in statuses:
-        return "failed"
-    return "cannot tell" if "cannot tell" in statuses else "passed"
-
-
-def as_json(checks: Sequence[Check], rate: Rate, conclusive: bool) -> bytes:
+def as_json(checks: Sequence[Check], audit: Audit) -> bytes:
     content = {
         "format": FORMAT,
         "status": overall(checks),
-        "noise_rate": asdict(rate),
-        "conclusive": conclusive,
+        "noise_rate": asdict(audit.noise_rate),
+        "coverage": asdict(audit.coverage),
+        "conclusive": audit.conclusive,
         "rules": [asdict(check) for check in checks],
     }
     return json.dumps(content, indent=2).encode() + b"\n"

@@ -1,56 +1,73 @@
 """The content of summary.json."""
 
-from dataclasses import asdict
-from pathlib import Path
+import os
+from dataclasses import asdict, fields
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from labelaudit import __version__
-from labelaudit.audit import Audit
-from labelaudit.outputs.findings import class_rates, overlaps
+from labelaudit.core.options import is_path
+from labelaudit.features.values import ImageFeatures
+from labelaudit.findings import class_rates, overlaps
+from labelaudit.result import Audit
 
 FORMAT = 1
 _CONFUSIONS = 10
+_MACHINE_SETTINGS = ("cache_dir", "workers", "cluster")
 
 
 def summarise(audit: Audit) -> dict[str, Any]:
-    samples = audit.samples
-    training = samples[samples["training"]]
+    lapsed = audit.decisions.lapsed
     return {
         "format": FORMAT,
-        "samples": len(samples),
-        "classes": sorted(samples["label"].unique()),
+        "samples": len(audit.samples),
+        "classes": sorted(pd.unique(audit.samples.labels)),
         "noise_rate": asdict(audit.noise_rate),
+        "coverage": asdict(audit.coverage),
         "conclusive": audit.conclusive,
         "reason": audit.reason,
-        "suspects": int(samples["suspect"].sum()),
-        "removed": len(audit.removed),
-        "by_class": class_rates(training, audit.noise_rate.estimate),
-        "by_split": _split_rates(audit),
-        "confusions": _confusions(samples[samples["suspect"]]),
+        "suspects": int(audit.verdict.suspect.sum()),
+        "removed": len(audit.removed_rows),
+        "by_class": _by_class(audit),
+        "by_split": _by_split(audit),
+        "confusions": _confusions(audit.suspects),
         "duplicates": overlaps(audit),
         "skipped": audit.skipped.to_dict("records"),
-        "lapsed_decisions": [
-            {"id": id_, "reason": reason} for id_, reason in audit.evidence.decisions.lapsed.items()
-        ],
+        "lapsed_decisions": [{"id": id_, "reason": reason} for id_, reason in lapsed.items()],
         "run": _run(audit),
     }
 
 
-def _split_rates(audit: Audit) -> list[dict[str, Any]]:
+def _counts(audit: Audit, keys: np.ndarray, rows: np.ndarray) -> dict[Any, dict[Any, int]]:
+    flags = {"samples": 1, "unassessed": audit.unassessed, "suspects": audit.verdict.suspect}
+    return pd.DataFrame(flags)[rows].groupby(keys[rows]).sum().to_dict("index")
+
+
+def _by_class(audit: Audit) -> list[dict[str, Any]]:
+    rates = class_rates(audit, audit.training)
     return [
         {
-            "split": split,
-            "samples": len(rows),
-            "noise_rate": asdict(audit.split_rates[split]),
-            "suspects": int(rows["suspect"].sum()),
+            "label": label,
+            "samples": counts["samples"],
+            "assessed": label in rates,
+            "noise_rate": rates.get(label),
+            "suspects": counts["suspects"],
         }
-        for split, rows in audit.samples.groupby("split")
+        for label, counts in _counts(audit, audit.samples.labels, audit.training).items()
     ]
 
 
-def _confusions(suspects: pd.DataFrame) -> list[dict[str, Any]]:
+def _by_split(audit: Audit) -> list[dict[str, Any]]:
+    counts = _counts(audit, audit.samples.splits, np.ones(len(audit.samples), bool))
+    return [
+        {"split": split, **own, "noise_rate": asdict(audit.split_rates[split])}
+        for split, own in counts.items()
+    ]
+
+
+def _confusions(suspects: pd.DataFrame) -> list[dict[Any, Any]]:
     changed = suspects[suspects["label"] != suspects["suggested_label"]]
     counts = changed.groupby(["label", "suggested_label"]).size().nlargest(_CONFUSIONS)
     return counts.reset_index(name="count").to_dict("records")
@@ -58,18 +75,23 @@ def _confusions(suspects: pd.DataFrame) -> list[dict[str, Any]]:
 
 def _run(audit: Audit) -> dict[str, Any]:
     """What is needed to repeat the run."""
-    settings = {
-        name: str(value) if isinstance(value, Path) else value
-        for name, value in asdict(audit.settings).items()
-        if value not in (None, (), []) and name not in ("cache_dir", "workers", "cluster")
-    }
+    names = [field.name for field in fields(audit.settings) if field.name not in _MACHINE_SETTINGS]
+    settings = {name: _plain(getattr(audit.settings, name)) for name in names}
     return {
         "version": __version__,
-        "dataset": str(audit.dataset.path),
+        "dataset": audit.dataset.name,
         "root": str(audit.dataset.root),
         "columns": dict(audit.dataset.columns),
-        "encoder": str(audit.evidence.encoder),
-        "device": audit.evidence.device,
+        "encoder": str(audit.features),
+        "device": audit.features.device if isinstance(audit.features, ImageFeatures) else "cpu",
         "loss": audit.estimator.loss_kind,
-        "settings": settings,
+        "settings": {name: value for name, value in settings.items() if value not in (None, [])},
     }
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, list | tuple) and len(value) < 100:
+        return [*map(_plain, value)]
+    if is_path(value):
+        return os.fspath(value)
+    return value if isinstance(value, int | float | None) else f"<{type(value).__name__}>"

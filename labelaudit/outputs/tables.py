@@ -5,8 +5,6 @@ import re
 
 import pandas as pd
 
-from labelaudit.audit import Audit
-
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
@@ -27,7 +25,3 @@ def parquet(table: pd.DataFrame) -> bytes:
     file = io.BytesIO()
     table.to_parquet(file, index=False)
     return file.getvalue()
-
-
-def cleaned_manifest(audit: Audit, removed: list[int], new_labels: dict[int, str]) -> bytes:
-    return audit.dataset.manifest(audit.dataset.samples.index.difference(removed), new_labels)

@@ -1,7 +1,7 @@
 """The linear regression from a loss histogram, N and the class count to the noise rate."""
 
-import json
-from dataclasses import asdict, dataclass
+import hashlib
+from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 from statistics import median
@@ -10,10 +10,13 @@ from typing import Any
 import numpy as np
 
 from labelaudit.core.errors import InputError
-from labelaudit.core.settings import PathLike
-from labelaudit.rate.histogram import Binning
+from labelaudit.core.formats import Format
+from labelaudit.core.options import PathLike
+from labelaudit.rate.histogram import Binning, LossHistogram
+from labelaudit.training.noise import forget_rate_for, forgotten
 
-FORMAT = 1
+# An estimator holds only for the kind of loss that it was fitted on.
+LOSS_KINDS = {"probe": "probe-posterior-2", "network": "network-compact-2"}
 _USELESS_REACH = 0.12
 
 
@@ -24,6 +27,13 @@ class Rate:
     estimate: float
     low: float
     high: float
+
+    @classmethod
+    def of(cls, estimate: float, low: float, high: float) -> "Rate":
+        return cls(*(round(float(np.clip(value, 0, 1)), 5) for value in (estimate, low, high)))
+
+    def __str__(self) -> str:
+        return f"{self.estimate:.1%} (90% interval {self.low:.1%} to {self.high:.1%})"
 
     @property
     def is_bounded(self) -> bool:
@@ -43,23 +53,37 @@ class Estimator:
     most_undecided: float  # Past this, the estimate may be all hard images and no wrong labels.
     fitted_on: dict[str, Any]
 
-    def rate(self, counts: np.ndarray, samples: int, classes: int, overlap: float) -> Rate:
-        """`samples` counts distinct images. It and `classes` are clamped to the fitted range."""
+    def rate(self, histogram: LossHistogram) -> Rate:
+        """N and the class count are clamped to the fitted range."""
+        counts, samples, classes = histogram.counts, histogram.samples, histogram.classes
         inputs = regression_inputs(
             counts, median([samples, *self.samples_range]), median([classes, *self.classes_range])
         )
         estimate = float(np.clip(inputs @ self.weights, 0, 1))
         undecided = self.binning.undecided(counts)
-        terms = spread_terms(undecided, overlap, samples, classes, estimate)
+        terms = spread_terms(undecided, histogram.overlap, samples, classes, estimate)
         # No estimate is good to the last few samples.
         below, above = (terms @ side + 3 / samples + 0.001 for side in (self.below, self.above))
-        if undecided > self.most_undecided or max(below, above) > _USELESS_REACH:
-            return Rate(round(estimate, 5), 0.0, 1.0)
-        low, high = estimate - below, estimate + above
-        return Rate(*(round(float(np.clip(x, 0, 1)), 5) for x in (estimate, low, high)))
+        useless = undecided > self.most_undecided or max(below, above) > _USELESS_REACH
+        if useless or not histogram.recognised:
+            return Rate.of(estimate, 0, 1)
+        return Rate.of(estimate, estimate - below, estimate + above)
+
+    def suspects(self, rate: Rate, rows: int) -> int:
+        """How many of the worst rows to flag. Li and Tarroni stay a little under their rate."""
+        if self.loss_kind == LOSS_KINDS["network"]:
+            return forgotten(rows, forget_rate_for(rate.estimate))
+        return round(rate.estimate * rows)
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(repr(self.weights).encode()).hexdigest()[:16]
 
     def to_json(self) -> str:
-        return json.dumps({"format": FORMAT} | asdict(self), indent=1) + "\n"
+        return _FORMAT.dumps(self, indent=1) + "\n"
+
+
+_FORMAT = Format(Estimator, "an estimator", "Make one with fit-estimator.")
 
 
 def regression_inputs(counts: np.ndarray, samples: float, classes: float) -> np.ndarray:
@@ -84,23 +108,17 @@ def spread_terms(
     ]
 
 
-def load_estimator(path: PathLike | None, loss_kind: str) -> Estimator:
-    """The user's file, or else the bundled estimator for this kind of loss."""
-    model = loss_kind.partition("-")[0]
-    file = Path(path) if path else resources.files("labelaudit.estimators") / f"{model}.json"
-    try:
-        fields = json.loads(file.read_bytes())
-        if (version := fields.pop("format")) != FORMAT:
-            raise InputError(f"{file} has format {version}. Upgrade labelaudit to read it.")
-        estimator = Estimator(**fields | {"binning": Binning(**fields["binning"])})
-        estimator.rate(np.ones(estimator.binning.bins), 1, 2, 0)
-    except OSError as error:
-        raise InputError(f"Cannot read the estimator {file}: {error.strerror}.") from None
-    except (ValueError, TypeError, KeyError, AttributeError):
-        raise InputError(f"{file} is not an estimator. Make one with fit-estimator.") from None
-    if estimator.loss_kind != loss_kind:
+def load_estimator(path: PathLike | None, model: str) -> Estimator:
+    """The user's file, or else the bundled estimator for this model."""
+    file = Path(path or str(resources.files("labelaudit.estimators") / f"{model}.json"))
+    estimator = _FORMAT.read(file)
+    if estimator.loss_kind != LOSS_KINDS[model]:
         raise InputError(
-            f"{file} was fitted on another kind of loss ({estimator.loss_kind}, not {loss_kind}). "
-            "Fit one for this model with fit-estimator."
+            f"{file} was fitted on another kind of loss ({estimator.loss_kind}, not "
+            f"{LOSS_KINDS[model]}). Fit one for this model with fit-estimator."
         )
+    try:
+        estimator.rate(LossHistogram(1, 2, 0, True, np.ones(estimator.binning.bins)))
+    except ValueError:  # Its lists have the wrong lengths.
+        raise _FORMAT.refusal(file) from None
     return estimator

@@ -41,6 +41,7 @@ def fit(runs: pd.DataFrame, loss_kind: str, binning: Binning) -> Estimator:
         most_undecided=limit,
         fitted_on={
             "datasets": sorted(runs["dataset"].unique()),
+            "encoders": sorted(runs["encoder"].unique()),
             "runs": len(runs),
             "left_out_error": round(float(np.abs(unseen - truth).mean()), 4),
         },

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labelaudit.scoring.label_scores import LabelScores
+
+MOST_UNASSESSED = 0.2
+
 
 @dataclass(frozen=True)
 class Binning:
@@ -37,3 +41,24 @@ class Binning:
 
 
 BINNINGS = {"probe": Binning(), "network": Binning(top=None)}
+
+
+@dataclass(frozen=True)
+class LossHistogram:
+    """All that an estimator reads of a run."""
+
+    samples: int  # Distinct images.
+    classes: int
+    overlap: float
+    recognised: bool  # Enough rows are assessed. The other fields are then of those alone.
+    counts: np.ndarray
+
+
+def histogram_of(
+    scores: LabelScores, copy_sets: np.ndarray, classes: int, binning: Binning
+) -> LossHistogram:
+    recognised = bool(scores.assessed.mean() > 1 - MOST_UNASSESSED)
+    rows = scores.assessed | (not recognised)
+    samples, overlap = len(np.unique(copy_sets[rows])), float(scores.overlap[rows].mean())
+    counts = binning.counts(scores.rate_loss[rows])
+    return LossHistogram(samples, classes, overlap, recognised, counts)

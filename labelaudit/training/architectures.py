@@ -76,7 +76,7 @@ class _Block(nn.Module):
 
 class _Timm(nn.Module):
     def __init__(self, plan: Plan, classes: int, cache: Path | None) -> None:
-        from labelaudit.features.network import create_timm_model, in_channels_of
+        from labelaudit.features.encoders.network import create_timm_model, in_channels_of
 
         super().__init__()
         self.body = create_timm_model(plan.architecture, plan.config, plan.side, cache)

@@ -15,8 +15,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from labelaudit.core.progress import Progress
+from labelaudit.core.vectors import chunks
 from labelaudit.features.cache import CHECKPOINTS
-from labelaudit.features.vectors import chunks
 from labelaudit.training import checkpoints
 from labelaudit.training.architectures import build_network
 from labelaudit.training.plan import Plan
@@ -96,13 +96,15 @@ class Trainer:
     def logits(self, network: nn.Module, rows: np.ndarray) -> Tensor:
         return infer(network, self.pictures, rows, self.device, self.plan.batch)
 
-    def judged(self, network: nn.Module, rows: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Each row's likeliest class, its label's logit, and its loss, a chunk at a time."""
+    def evaluate(self, network: nn.Module, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each row's likeliest class, its label's logit, its loss, and its top probability."""
         parts = []
         for part in chunks(rows):
             logits = self.logits(network, part)
             given = logits[np.arange(len(part)), self.labels[part]]
-            parts.append((logits.argmax(1), given, logits.logsumexp(1) - given))
+            parts.append(
+                (logits.argmax(1), given, logits.logsumexp(1) - given, logits.softmax(1).amax(1))
+            )
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
     def announce(self, rows: np.ndarray, epochs: int) -> None:
@@ -164,7 +166,7 @@ class Trainer:
     def _validate(self, network: nn.Module) -> dict[str, float]:
         if not len(self.validation):
             return {}
-        predicted = self.judged(network, self.validation)[0]
+        predicted = self.evaluate(network, self.validation)[0]
         return {"validation_accuracy": float((predicted == self.labels[self.validation]).mean())}
 
 

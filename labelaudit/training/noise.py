@@ -13,6 +13,7 @@ class Noise:
     rate: float
     forget_rate: float | None  # The user's own.
     suspect: np.ndarray
+    reviewed: np.ndarray
     droppable: np.ndarray
 
     @property

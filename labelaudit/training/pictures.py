@@ -7,12 +7,11 @@ from itertools import chain
 
 import numpy as np
 
+from labelaudit.core.options import Runtime
 from labelaudit.core.parallel import map_batches
-from labelaudit.core.progress import Progress
-from labelaudit.core.settings import Settings
 from labelaudit.data.pixels import Image, Source, read_image
 from labelaudit.features.cache import writing_in
-from labelaudit.features.views import slabs
+from labelaudit.features.encoders.views import slabs
 
 _IN_MEMORY_BYTES = 2 * 2**30
 
@@ -25,18 +24,18 @@ def picture(image: Image, side: int, *, volumes: bool) -> np.ndarray:
 
 
 def load_pictures(
-    sources: Sequence[Source], side: int, volumes: bool, settings: Settings, progress: Progress
+    sources: Sequence[Source], side: int, volumes: bool, window: str, runtime: Runtime
 ) -> np.ndarray:
     """Held in memory or, past 2 GB, streamed from a temporary file in the cache folder."""
     shape = (len(sources), side, side, *((side, 1) if volumes else (3,)))
 
     def work(batch: Sequence[Source]) -> np.ndarray:
-        images = (read_image(source, settings.window) for source in batch)
+        images = (read_image(source, window) for source in batch)
         return np.stack([picture(image, side, volumes=volumes) for image in images])
 
     def batches() -> Iterator[np.ndarray]:
-        with progress.task("Loading images", len(sources)) as advance:
-            for batch in map_batches(work, sources, 32, settings.workers):
+        with runtime.progress.task("Loading images", len(sources)) as advance:
+            for batch in map_batches(work, sources, 32, runtime.workers):
                 yield batch
                 advance(len(batch))
 
@@ -44,8 +43,8 @@ def load_pictures(
         return np.fromiter(chain.from_iterable(batches()), (np.uint8, shape[1:]), len(sources))
     # Written before it is mapped, since a write to a mapping on a full disk kills the process.
     with (
-        writing_in(settings.cache_folder),
-        tempfile.TemporaryFile(dir=settings.cache_folder) as file,
+        writing_in(runtime.cache),
+        tempfile.TemporaryFile(dir=runtime.cache) as file,
     ):
         file.writelines(batch.tobytes() for batch in batches())
         file.flush()

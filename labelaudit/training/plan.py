@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from labelaudit.features.sketch import Sketches
+from labelaudit.features.thumbnails import Thumbnails
 
 OWN_ARCHITECTURES = ("compact", "resnet18")
 
@@ -30,9 +30,9 @@ class Plan:
         """A published count of epochs, in proportion to this run's length."""
         return max(1, round(epochs * self.epochs / of))
 
-    def fitted_to(self, sketches: Sketches) -> "Plan":
-        volumes = bool(sketches.is_volume.mean() > 0.5)
-        native = int(np.clip(np.median(sketches.side), 16, 32 if volumes else self.largest_side))
+    def fitted_to(self, thumbnails: Thumbnails) -> "Plan":
+        volumes = bool(thumbnails.is_volume.mean() > 0.5)
+        native = int(np.clip(np.median(thumbnails.side), 16, 32 if volumes else self.largest_side))
         usual = native if self.architecture in OWN_ARCHITECTURES else 224
         return replace(self, side=self.side or usual, volumes=volumes)
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from labelaudit.core.errors import InputError, some
-from labelaudit.data.dataset import UNLABELLED, Dataset, sample_table, with_own_manifest
+from labelaudit.data.dataset import UNLABELLED, Dataset, with_own_manifest
 from labelaudit.data.find_splits import splits_in_paths
 from labelaudit.data.pixels.sources import is_clutter, is_dicom, may_be_image
+from labelaudit.data.samples import NO_LABEL, Samples
 from labelaudit.data.splits import is_split, is_training
 
 _IMAGE_STORE = re.compile(r"(^|[\W_])(images|imgs|masks|dicoms?|scans)($|[\W_\d])", re.IGNORECASE)
@@ -40,9 +41,8 @@ def read_folders(root: Path) -> Dataset:
     ids = [*map(_text, files)]
     if not splits:  # They may lie below the classes.
         names = splits_in_paths([id_.partition("/")[2] for id_ in ids], ()) or names
-    samples = sample_table(ids, [*map(_text, labels)], [*map(_text, names)], paths)
-    samples.loc[samples["label"] == "", "skip"] = "no label: not in a class folder"
-    return with_own_manifest(root, samples, files)
+    samples = Samples.of(ids, [*map(_text, labels)], paths, [*map(_text, names)])
+    return with_own_manifest(root, samples, files, f"{NO_LABEL}: not in a class folder")
 
 
 def read_images(path: Path) -> Dataset:
@@ -53,9 +53,7 @@ def read_images(path: Path) -> Dataset:
     if not paths:
         raise InputError(f"{path} holds no images.")
     ids = [_text(path.name if single else p.relative_to(whole).as_posix()) for p in paths]
-    return with_own_manifest(
-        path, sample_table(ids, [UNLABELLED] * len(ids), [""] * len(ids), paths)
-    )
+    return with_own_manifest(path, Samples.of(ids, [UNLABELLED] * len(ids), paths))
 
 
 def _text(name: str) -> str:

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from labelaudit.core.errors import InputError, some
-from labelaudit.core.settings import Settings
-from labelaudit.data.dataset import UNLABELLED, Dataset, sample_table
+from labelaudit.core.options import LayoutOptions
+from labelaudit.data.dataset import UNLABELLED, Dataset
 from labelaudit.data.find_splits import (
     is_split_flag,
     read_split_column,
@@ -23,6 +23,7 @@ from labelaudit.data.manifests.columns import (
     missing_column,
 )
 from labelaudit.data.manifests.labels import (
+    LabelColumn,
     merge_spellings,
     plain_labels,
     read_labels,
@@ -31,77 +32,109 @@ from labelaudit.data.manifests.labels import (
 from labelaudit.data.manifests.paths import resolve_paths
 from labelaudit.data.manifests.table import Table
 from labelaudit.data.pixels import Source
+from labelaudit.data.pixels.memory import as_source
+from labelaudit.data.samples import NO_LABEL, Samples, Skipped, is_in
 
 
-def read_manifest(path: Path, settings: Settings, *, labelled: bool = True) -> Dataset:
-    named = filter(None, (settings.path_column, settings.label_column))
+def read_manifest(path: Path, options: LayoutOptions, *, labelled: bool = True) -> Dataset:
+    named = filter(None, (options.path_column, options.label_column))
     table = read_table(path, [*named, *USUAL_NAMES["path"], *USUAL_NAMES["label"]])
+    return from_table(str(path), path, table, options, labelled=labelled)
+
+
+def from_table(
+    name: str, path: Path | None, table: Table, options: LayoutOptions, *, labelled: bool
+) -> Dataset:
     try:
-        return _dataset(path, table, settings, labelled)
+        return _dataset(name, path, table, options, labelled)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{name}: {error}") from None
 
 
-def _dataset(path: Path, table: Table, settings: Settings, labelled: bool) -> Dataset:
+def _dataset(
+    name: str, path: Path | None, table: Table, options: LayoutOptions, labelled: bool
+) -> Dataset:
     cells = table.cells
     if cells.empty:
         raise InputError("there are no rows below the header.")
-    columns = _choose_columns(table, settings)
-    labels = plain_labels(pd.DataFrame({"label": UNLABELLED}, cells.index), "label")
+    columns = _choose_columns(table, options)
+    column = plain_labels(pd.DataFrame({"label": UNLABELLED}, cells.index), "label")
     if labelled:
-        labels = read_labels(cells, settings.label_column, [*columns.values(), *_flags(cells)])
-    values, notices = merge_spellings(_fill_blanks(labels.values, settings.blank_label))
-    blank = pd.Series("", cells.index, dtype=object)
-    ids, groups = (cells.get(columns.get(role), blank) for role in ("path", "group"))
-    splits = blank
-    if settings.split_column:
-        splits = read_split_column(cells[columns["split"]])
-    elif settings.split_column is None:
-        taken = {*labels.columns, columns.get("path"), settings.group_column}
-        free = cells[[name for name in cells if name not in taken]]
-        if found := splits_in_columns(free, columns.get("split")):
-            splits, columns["split"] = found[0], ",".join(found[1])
-            if columns.get("group") in found[1]:  # A `group` of train and test is no patient.
-                groups = blank
-                del columns["group"]
-        elif in_paths := splits_in_paths(ids.tolist(), set(values)):
-            splits = pd.Series(in_paths, dtype=object)
-    root = Path(settings.root).expanduser() if settings.root is not None else path.parent
-    sources: Sequence[Source | None] = [None] * len(cells)
-    if settings.needs_images:
-        sources = _sources(table, columns["path"], root)
-    if "path" not in columns or columns["path"] in table.images:
-        ids = ids.where((ids != "") & ~ids.duplicated(keep=False), cells.index.astype(str))
-    splits, groups = merge_spellings(splits)[0], merge_spellings(groups)[0]
-    samples = sample_table(ids.tolist(), values.tolist(), splits.tolist(), sources, groups.tolist())
-    ignored = {spelling_key(label) for label in settings.ignore_label}
-    keys = {label: spelling_key(label) for label in values.unique()}
-    samples.loc[values.map(keys).isin(ignored), "skip"] = "label ignored"
-    if absent := ignored - set(keys.values()):
-        notices.append(f"No row has the label {some(sorted(absent))} to ignore.")
-    samples.loc[ids == "", "skip"] = "no path"
-    notices = [*table.notices, *notices]
-    return Dataset(path, root, samples, table, labels, columns | {"label": labels.name}, notices)
+        column = read_labels(cells, options.label_column, [*columns.values(), *_flags(cells)])
+    labels, notices = merge_spellings(_fill_blanks(column.values, options.blank_label))
+    splits, split_columns = _splits(cells, columns, column, options)
+    # A `group` of train and test names no patients.
+    columns = {role: own for role, own in columns.items() if own not in split_columns}
+    columns |= {"split": ",".join(split_columns)} if split_columns else {}
+    groups = merge_spellings(cells[columns["group"]])[0].tolist() if "group" in columns else None
+    root = Path(options.root).expanduser() if options.root is not None else Path(path or "").parent
+    sources = (
+        _sources(table, columns["path"], root) if options.needs_images else [None] * len(cells)
+    )
+    samples = Samples.of(_ids(table, columns.get("path")), labels.tolist(), sources, splits, groups)
+    skipped, absent = _unscorable(samples, options.ignore_label)
+    notices += [f"No row has the label {some(absent)} to ignore."] if absent else []
+    columns["label"], notices = column.name, [*table.notices, *notices]
+    return Dataset(name, path, root, table, column, samples, skipped, columns, notices=notices)
 
 
-def _choose_columns(table: Table, settings: Settings) -> dict[str, str]:
+def _ids(table: Table, column: str | None) -> list[str]:
+    """A row with no path of its own goes by its index, or if that repeats, by its number."""
+    if column is not None and column not in table.images:
+        return table.cells[column].tolist()
+    ids = [*map(str, table.index if table.index.is_unique else table.cells.index)]
+    if column is None:
+        return ids
+    paths = table.cells[column]
+    return paths.where((paths != "") & ~paths.duplicated(keep=False), ids).tolist()
+
+
+def _splits(
+    cells: pd.DataFrame, columns: dict[str, str], labels: LabelColumn, options: LayoutOptions
+) -> tuple[list[str] | None, list[str]]:
+    """Each row's split, if there are any, and the columns that gave it."""
+    if options.split_column == "":
+        return None, []
+    taken = {*labels.columns, columns.get("path"), options.group_column}
+    free = cells[[name for name in cells if name not in taken]]
+    found: tuple[pd.Series, list[str]] | None
+    if options.split_column:
+        found = read_split_column(cells[columns["split"]]), [columns["split"]]
+    elif not (found := splits_in_columns(free, columns.get("split"))):
+        ids = cells[columns["path"]].tolist() if "path" in columns else []
+        return splits_in_paths(ids, set(labels.values)), []
+    return merge_spellings(found[0])[0].tolist(), found[1]
+
+
+def _unscorable(samples: Samples, ignore: Sequence[str]) -> tuple[Skipped, list[str]]:
+    """The rows that the table alone rules out, and the ignored labels that no row has."""
+    keys = {label: spelling_key(label) for label in pd.unique(samples.labels)}
+    unwanted = {*map(spelling_key, ignore)}
+    ignored = is_in(samples.labels, [label for label in keys if keys[label] in unwanted])
+    skipped = Skipped().plus(samples.rows[samples.labels == ""], NO_LABEL)
+    skipped = skipped.plus(samples.rows[ignored], "label ignored")
+    absent = sorted(unwanted - {*keys.values()})
+    return skipped.plus(samples.rows[samples.ids == ""], "no path"), absent
+
+
+def _choose_columns(table: Table, options: LayoutOptions) -> dict[str, str]:
     given = {
-        "path": settings.path_column,
-        "split": settings.split_column,
-        "group": settings.group_column,
+        "path": options.path_column,
+        "split": options.split_column,
+        "group": options.group_column,
     }
     # A column that the user has given one role is not guessed for another.
-    taken = (settings.label_column, *given.values())
+    taken = (options.label_column, *given.values())
     chosen = {
         role: column
         for role, name in given.items()
         if (column := choose_column(table.cells, role, name, taken))
     }
-    if settings.path_column is None and table.images:
+    if options.path_column is None and table.images:
         # An embedded image beats a path, but an embedded mask or checksum does not.
         embedded = find_column(table.images, USUAL_NAMES["path"])
         chosen["path"] = embedded or chosen.get("path") or next(iter(table.images))
-    if "path" not in chosen and settings.needs_images:
+    if "path" not in chosen and options.needs_images:
         raise missing_column(table.cells, "path")
     return chosen
 
@@ -122,9 +155,11 @@ def _fill_blanks(labels: pd.Series, blank_label: str | None) -> pd.Series:
 def _sources(table: Table, column: str, root: Path) -> Sequence[Source | None]:
     ids = table.cells[column].tolist()
     if (embedded := table.images.get(column)) is not None:
-        return [content or root / id_ for id_, content in zip(ids, embedded, strict=True)]
+        pairs = zip(ids, embedded, strict=True)
+        return [root / id_ if image is None else as_source(image) for id_, image in pairs]
     if root.suffix.lower() == ".npz":
-        images = read_medmnist(root, finding="0").samples.set_index("id")["source"].to_dict()
+        archive = read_medmnist(root, finding="0").samples
+        images = dict(zip(archive.ids, archive.sources, strict=True))
         return [images.get(id_, root / id_) for id_ in ids]
     if not root.is_dir():
         raise InputError(f"--root {root} is not a folder.")

@@ -11,7 +11,8 @@ import numpy as np
 
 from labelaudit.core import limits
 from labelaudit.core.errors import InputError
-from labelaudit.data.dataset import Dataset, sample_table, with_own_manifest
+from labelaudit.data.dataset import Dataset, with_own_manifest
+from labelaudit.data.samples import Samples
 
 _SPLITS = ("train", "val", "test")
 
@@ -52,17 +53,17 @@ def read_medmnist(path: Path, finding: str | None = None) -> Dataset:
             ids += [f"{split}/{row}" for row in range(len(pixels))]
             names += [split] * len(pixels)
             images += list(pixels)
-    dataset = with_own_manifest(path, sample_table(ids, labels, names, images))
-    return replace(dataset, labels=replace(dataset.labels, name=finding or "label"))
+    dataset = with_own_manifest(path, Samples.of(ids, labels, images, names))
+    return replace(dataset, label_column=replace(dataset.label_column, name=finding or "label"))
 
 
-def relabelled_archive(dataset: Dataset, new_labels: Mapping[int, str]) -> bytes:
-    arrays = read_arrays(dataset.path)
+def relabelled_archive(path: Path, ids: np.ndarray, new_labels: Mapping[int, str]) -> bytes:
+    arrays = read_arrays(path)
     numbers = {name: number for number, name in _class_names(arrays).items()}
     for row, label in new_labels.items():
-        split, index = dataset.samples["id"][row].split("/")
+        split, index = ids[row].split("/")
         if arrays[f"{split}_labels"][int(index)].size > 1:
-            raise InputError(f"{dataset.path} is multi-label. Write a manifest: -o NAME.csv.")
+            raise InputError(f"{path} is multi-label. Write a manifest: -o NAME.csv.")
         arrays[f"{split}_labels"][int(index)] = numbers.get(label, label)
     file = io.BytesIO()
     np.savez_compressed(file, allow_pickle=False, **arrays)

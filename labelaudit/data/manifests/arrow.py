@@ -38,6 +38,7 @@ class ArrowTable:
         self.images: dict[str, Sequence[Any]] = {}
         columns = {name: self._texts(name) for name in table.column_names}
         self.cells = pd.DataFrame(columns, dtype=object)
+        self.index = self.cells.index
 
     def _texts(self, name: str) -> list[str]:
         values = self._table[name].to_pylist()

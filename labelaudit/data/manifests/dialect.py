@@ -44,7 +44,7 @@ def find_delimiter(text: str, known: Callable[[str], bool]) -> str:
     lines = [line for line in unquoted.splitlines() if line.strip()][:TITLE_ROWS] or [""]
     names = [sum(map(known, re.split(f"[{_DELIMITERS}]", line))) for line in lines]
     lines = lines[names.index(max(names)) :]
-    marks = [mark for mark in _DELIMITERS if mark in lines[0]] or [","]
+    marks = "".join(mark for mark in _DELIMITERS if mark in lines[0]) or ","
     try:
         return csv.Sniffer().sniff("\n".join(lines), marks).delimiter if marks[1:] else marks[0]
     except csv.Error:

@@ -26,6 +26,7 @@ class FrameTable:
         self._frame, self._places = frame, {name: place for place, name in enumerate(names)}
         self.images: dict[str, Sequence[Any]] = {}
         self.cells = pd.DataFrame({name: self._texts(name) for name in names}, dtype=object)
+        self.index = frame.index
 
     def _values(self, name: str) -> list[Any]:
         return self._frame.iloc[:, self._places[name]].tolist()
@@ -61,7 +62,7 @@ class FrameTable:
         cells = frame.select_dtypes(exclude="number").to_numpy().flat
         quoted = any(isinstance(cell, str) and _NEEDS_QUOTES.search(cell) for cell in cells)
         text = frame.to_csv(
-            index=bool(self.images) or not self._frame.index.equals(self.cells.index),
+            index=bool(self.images) or not self.index.equals(self.cells.index),
             lineterminator="\n",
             quoting=csv.QUOTE_ALL if quoted else csv.QUOTE_MINIMAL,
         )

@@ -19,7 +19,7 @@ _YES, _NO = {"1", "true"}, {"0", "false", ""}
 
 
 @dataclass(frozen=True)
-class Labels:
+class LabelColumn:
     name: str
     columns: Sequence[str]
     values: pd.Series
@@ -27,11 +27,11 @@ class Labels:
     edit: Callable[[int, str], dict[str, str]]
 
 
-def plain_labels(cells: pd.DataFrame, column: str) -> Labels:
-    return Labels(column, [column], cells[column], lambda _, label: {column: label})
+def plain_labels(cells: pd.DataFrame, column: str) -> LabelColumn:
+    return LabelColumn(column, [column], cells[column], lambda _, label: {column: label})
 
 
-def read_labels(cells: pd.DataFrame, given: str | None, taken: Sequence[str | None]) -> Labels:
+def read_labels(cells: pd.DataFrame, given: str | None, taken: Sequence[str | None]) -> LabelColumn:
     """`taken` are the columns that play another role."""
     free = [name for name in cells.columns if name not in taken]
     usual = find_column(free, USUAL_NAMES["label"])
@@ -70,14 +70,14 @@ def _is_flag(column: pd.Series) -> bool:
     return bool(keys & _YES) and keys <= _YES | _NO | {"-1"}
 
 
-def _one_hot(cells: pd.DataFrame, columns: list[str]) -> Labels:
+def _one_hot(cells: pd.DataFrame, columns: list[str]) -> LabelColumn:
     keys = cells[columns].map(spelling_key)
     on = keys.isin(_YES)
     if (on.sum(axis=1) > 1).any() or not keys.isin(_YES | _NO).all(axis=None):
         raise _multi_label(columns)
     yes = cells[columns].to_numpy()[on][0] if on.any(axis=None) else "1"
     no = next(iter(cells[columns].to_numpy()[~on]), "0")
-    return Labels(
+    return LabelColumn(
         ",".join(columns),
         columns,
         on.idxmax(axis=1).where(on.any(axis=1), ""),
@@ -105,7 +105,7 @@ def _refuse_lists(labels: pd.Series) -> None:
         raise _multi_label(sorted({part for text in several for part in lists[text]}))
 
 
-def _one_finding(lists: pd.Series, finding: str) -> Labels:
+def _one_finding(lists: pd.Series, finding: str) -> LabelColumn:
     def edit(row: int, label: str) -> dict[str, str]:
         # Whether "No Finding" should go, or what an emptied cell should say, is not ours to guess.
         raise InputError(
@@ -116,7 +116,7 @@ def _one_finding(lists: pd.Series, finding: str) -> Labels:
     names = {
         t: t and (finding if finding in p else f"not {finding}") for t, p in _listed(lists).items()
     }
-    return Labels(finding, [str(lists.name)], lists.map(names), edit)
+    return LabelColumn(finding, [str(lists.name)], lists.map(names), edit)
 
 
 def _multi_label(findings: Sequence[str]) -> InputError:

@@ -13,6 +13,7 @@ class Table(Protocol):
     """A table that can be written back in the form in which it came. Rows count from 0."""
 
     suffix: str
+    index: pd.Index  # What results call the rows.
     cells: pd.DataFrame  # Trimmed text; a missing value is "".
     images: dict[str, Sequence[Any]]  # Embedded images, by column; None where a row has none.
     notices: Sequence[str]

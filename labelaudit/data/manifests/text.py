@@ -46,6 +46,7 @@ class TextTable:
                 )
         padded = [(row.fields + [""] * len(names))[: len(names)] for row in self._rows]
         self.cells = pd.DataFrame(padded, columns=names, dtype=object)
+        self.index = self.cells.index
 
     def file_names(self, column: str) -> Sequence[str]:
         place = list(self.cells.columns).index(column)

@@ -36,6 +36,11 @@ def _read(file: Pillow.Image) -> np.ndarray:
         return _read_stack(file, pages)
     # JPEG decodes at a half, a quarter or an eighth of its size, and averages as it does.
     file.draft(None, (PICTURE_DETAIL // 2, PICTURE_DETAIL // 2))
+    return picture_samples(file)
+
+
+def picture_samples(file: Pillow.Image) -> np.ndarray:
+    """1 x rows x columns x channels. The picture is turned upright in place."""
     ImageOps.exif_transpose(file, in_place=True)
     # Thinned here, before the copy into NumPy that would cost as much as decoding.
     columns, rows = (length // max(1, min(file.size) // PICTURE_DETAIL) for length in file.size)

@@ -6,27 +6,30 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader
 
-from labelaudit.audit import Audit
-from labelaudit.core.progress import Progress
-from labelaudit.data.decisions import COLUMNS
+from labelaudit.core.options import Runtime
+from labelaudit.data.decisions import COLUMNS, FORMAT
 from labelaudit.outputs.report.gallery import Gallery
+from labelaudit.result import Audit
 
 _LISTED = 50
 _BARS = 50
 
 
-def render_report(audit: Audit, summary: dict[str, Any], progress: Progress) -> bytes:
-    gallery = Gallery(audit, progress)
-    cards = gallery.suspects()
+def render_report(audit: Audit, summary: dict[str, Any], runtime: Runtime) -> bytes:
+    gallery = Gallery(audit, runtime)
+    cards = gallery.cards()
     conflicts, leaks = gallery.copies("label"), gallery.copies("split")
-    place = f"{audit.dataset.path.resolve()}\n{audit.dataset.labels.name}"
+    dataset = audit.dataset
+    place = f"{(dataset.path or dataset.root).resolve()}\n{dataset.label_column.name}"
     data = {
         "storageKey": "labelaudit:" + hashlib.sha256(place.encode(errors="replace")).hexdigest(),
         "columns": COLUMNS,
-        "labelColumn": audit.dataset.labels.name,
+        "formatVersion": FORMAT,
+        "labelColumn": dataset.label_column.name,
         "conclusive": audit.conclusive,
         "classes": summary["classes"],
-        "earlier": gallery.earlier_decisions(),
+        # An export carries these on, so that it can replace the files that they came from.
+        "earlier": [answer.cells for answer in audit.decisions.answers],
         "cards": cards,
         "conflicts": conflicts,
         "leaks": leaks,
@@ -36,7 +39,8 @@ def render_report(audit: Audit, summary: dict[str, Any], progress: Progress) -> 
     templates.filters["percent"] = lambda share: f"{share:.1%}"
     templates.filters["count"] = lambda number: f"{number:,}"
     page = templates.get_template("report.html").render(
-        name=audit.dataset.path.resolve().name,
+        name=dataset.path.resolve().name if dataset.path else dataset.name,
+        coverage=audit.coverage,
         summary=summary,
         histogram=_histogram(audit),
         shown=len(cards),
@@ -48,8 +52,7 @@ def render_report(audit: Audit, summary: dict[str, Any], progress: Progress) -> 
 
 def _histogram(audit: Audit) -> dict[str, Any]:
     """Bar heights on a log scale, as shares of the tallest."""
-    training = audit.samples[audit.samples["training"]]
-    loss, suspect = training["loss"].to_numpy(), training["suspect"].to_numpy()
+    loss, suspect = audit.loss[audit.training], audit.verdict.suspect[audit.training]
     low, high = min(loss.min(), 0), max(np.quantile(loss, 0.999), 1)
     counts, edges = np.histogram(loss.clip(low, high), _BARS, (low, high))
     cut = loss[suspect].min() if suspect.any() else np.inf

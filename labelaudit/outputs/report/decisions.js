@@ -49,9 +49,9 @@ class Decisions {
 
   // This page's decisions, after those that the scan was given and that they do not replace.
   csv() {
-    const { labelColumn } = this.data;
+    const { labelColumn, formatVersion } = this.data;
     const fresh = this.data.cards.filter((card) => this.get(card)).map((card) =>
-      [card.id, this.get(card).decision, this.get(card).newLabel, labelColumn, card.label, card.hash]);
+      [card.id, this.get(card).decision, this.get(card).newLabel, labelColumn, card.label, card.hash, formatVersion]);
     const ids = new Set(fresh.flatMap(([id]) => [id, `'${id}`]));
     const ownColumn = (column) => ["", labelColumn, `'${labelColumn}`].includes(column);
     const rows = [...this.data.earlier.filter((row) => !(ids.has(row[0]) && ownColumn(row[3]))), ...fresh];

@@ -7,8 +7,8 @@ from torch import nn
 
 from labelaudit.training.loop import Trainer
 from labelaudit.training.noise import Noise
-from labelaudit.training.scoring import suspicion
 from labelaudit.training.stage import Stage, sgd
+from labelaudit.training.suspicion import suspicion
 
 
 def train(trainer: Trainer, rows: np.ndarray, noise: Noise) -> nn.Module:

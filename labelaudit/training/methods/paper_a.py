@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from labelaudit.training.loop import Trainer
 from labelaudit.training.noise import Noise, forget_rate_for
 from labelaudit.training.robust_loss import penalty_weight, sparse_gce
-from labelaudit.training.scoring import suspicion
 from labelaudit.training.stage import Batch, Stage, sgd, steps
+from labelaudit.training.suspicion import suspicion
 
 
 def robust_loss(logits: Tensor, labels: Tensor, epoch: float) -> Tensor:

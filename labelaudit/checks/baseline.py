@@ -1,0 +1,107 @@
+"""A record of one gate run, against which later runs are held. It names no file or patient."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from msgspec import Meta
+
+from labelaudit.checks.identity import Identity, fingerprints, identity_for, is_recorded
+from labelaudit.core.errors import InputError
+from labelaudit.core.formats import Fields, Format
+from labelaudit.findings import class_rates, overlaps
+from labelaudit.result import Audit
+
+Fingerprint = Annotated[str, Meta(pattern="^[0-9a-f]{32}$")]
+
+
+@dataclass(frozen=True)
+class Method:
+    """What a run's rates depend on."""
+
+    features: str
+    loss: str
+    estimator: str
+
+
+@dataclass(frozen=True)
+class Baseline:
+    label_column: str
+    measures: dict[str, int | float]  # By rule. The rates are missing if that run could not tell.
+    class_rates: dict[str, float]
+    method: Method
+    identity: Identity
+    samples: dict[str, list[Fingerprint]]  # By label.
+
+
+def _from_format_1(old: Fields) -> Fields:
+    return old | {"identity": "content", "method": {"features": "", "loss": "", "estimator": ""}}
+
+
+FORMAT = Format(
+    Baseline, "a baseline", "A gate run writes one: baseline.json.", {1: _from_format_1}
+)
+
+
+def read_baseline(path: Path, label_column: str) -> Baseline:
+    baseline = FORMAT.read(path)
+    if baseline.label_column != label_column:
+        raise InputError(
+            f"{path} is a baseline of the column {baseline.label_column!r}, not {label_column!r}."
+        )
+    return baseline
+
+
+def counts(audit: Audit) -> dict[str, int]:
+    found = overlaps(audit)
+    return {
+        "max_copies_across_splits": found["across_splits"],
+        "max_patients_across_splits": found["patients_across_splits"],
+        "max_conflicts": found["conflicting_labels"],
+        "max_unreadable": audit.coverage.unreadable,
+    }
+
+
+def record(audit: Audit) -> Baseline:
+    rate = {"max_rate": audit.noise_rate.estimate} if audit.conclusive else {}
+    identity = identity_for(audit.features)
+    prints = pd.Series(fingerprints(identity, audit.samples, audit.features))
+    return Baseline(
+        audit.dataset.label_column.name,
+        {**counts(audit), **rate},
+        class_rates(audit, audit.training) if audit.conclusive else {},
+        _method(audit),
+        identity,
+        {str(label): sorted(own) for label, own in prints.groupby(audit.samples.labels)},
+    )
+
+
+def known_rows(audit: Audit, baseline: Baseline) -> np.ndarray:
+    """The samples that the baseline had, with the label that they have now."""
+    return is_recorded(baseline.samples, baseline.identity, audit.samples, audit.features)
+
+
+def on_todays_scale(baseline: Baseline, audit: Audit, known: np.ndarray) -> Baseline:
+    """Rates by another method cannot be compared, so the baseline's rows are measured again."""
+    rows = known & audit.training & ~audit.unassessed
+    most_are_left = known.sum() > sum(map(len, baseline.samples.values())) / 2 and rows.any()
+    if (
+        baseline.method == _method(audit)
+        or "max_rate" not in baseline.measures
+        or not most_are_left
+    ):
+        return baseline
+    # The rows' shares can add up to a little less than the rate, since none exceeds 1.
+    shares = audit.verdict.expected_wrong
+    rate = audit.noise_rate.estimate + shares[rows].mean()
+    rate -= shares[audit.training & ~audit.unassessed].mean()
+    measures = baseline.measures | {"max_rate": round(float(rate), 5)}
+    return replace(baseline, measures=measures, class_rates=class_rates(audit, rows))
+
+
+def _method(audit: Audit) -> Method:
+    return Method(
+        audit.features.fingerprint, audit.estimator.loss_kind, audit.estimator.fingerprint
+    )

@@ -1,0 +1,102 @@
+"""Each rule, applied to an audit."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from labelaudit.checks.baseline import Baseline, counts, known_rows, on_todays_scale
+from labelaudit.checks.check import Check, status_of
+from labelaudit.checks.new_samples import check_new_samples
+from labelaudit.core.errors import some
+from labelaudit.core.options import Runtime
+from labelaudit.core.rules import Rules, option
+from labelaudit.features.values import ImageFeatures
+from labelaudit.findings import class_rates
+from labelaudit.result import Audit
+
+_MOST_UNREADABLE = 0.1
+_COUNTED = {
+    "max_copies_across_splits": "Sets of copies that span splits",
+    "max_patients_across_splits": "Patients in more than one split",
+    "max_conflicts": "Sets of copies with conflicting labels",
+    "max_unreadable": "Unreadable samples",
+}
+
+
+def run_checks(
+    audit: Audit, rules: Rules, baseline: Baseline | None, runtime: Runtime
+) -> list[Check]:
+    """A baseline raises each limit to what it measured, so only what got worse can fail."""
+    known = known_rows(audit, baseline) if baseline else np.zeros(len(audit.samples), bool)
+    baseline = baseline and on_todays_scale(baseline, audit, known)
+    before, now, checks = baseline.measures if baseline else {}, counts(audit), []
+    for name, limit in rules.limits.items():
+        if name in _COUNTED:
+            checks.append(_count(audit, name, now[name], max(limit, before.get(name, 0))))
+        elif audit.reason:
+            checks.append(Check(_rule(name), "cannot tell", None, limit, audit.reason))
+        elif name == "max_class_rate":
+            earlier = baseline.class_rates if baseline else {}
+            allowed = {label: max(limit, rate + rules.tolerance) for label, rate in earlier.items()}
+            checks.append(_unless_partial(audit, _class_rate(audit, allowed, limit)))
+        else:
+            allowance = before[name] + rules.tolerance if name in before else 0
+            checks.append(_unless_partial(audit, _rate(audit, known, max(limit, allowance))))
+            checks += [check_new_samples(audit, known, limit, runtime)] if baseline else []
+    return checks
+
+
+def _rule(name: str) -> str:
+    return option(name).removeprefix("--")
+
+
+def _count(audit: Audit, name: str, count: int, limit: float) -> Check:
+    rule, seeks_copies = _rule(name), "copies" in name or "conflicts" in name
+    if seeks_copies and count <= limit and not isinstance(audit.features, ImageFeatures):
+        return Check(rule, "cannot tell", None, limit, "Near-copies can only be found in images.")
+    if name.endswith("splits") and len(pd.unique(audit.dataset.samples.splits)) < 2:
+        return Check(rule, "cannot tell", None, limit, "The dataset has no splits to compare.")
+    if "patients" in name and (audit.samples.groups == "").all():
+        return Check(rule, "cannot tell", None, limit, "No patients are named; see --group-column.")
+    message = f"{_COUNTED[name]}: {count:,}; the limit is {limit:,}."
+    return Check(rule, status_of(count, count, limit), count, limit, message)
+
+
+def _rate(audit: Audit, known: np.ndarray, limit: float) -> Check:
+    """Unassessed rows could all be wrong, so any that no baseline has count against it."""
+    rate = audit.noise_rate
+    unjudged = (audit.unassessed & ~known)[audit.training].mean()
+    status = status_of(rate.estimate, rate.estimate * (1 - unjudged) + unjudged, limit)
+    message = (
+        f"{rate.estimate:.1%} of the labels are wrong (90% interval {rate.low:.1%} to "
+        f"{rate.high:.1%}); the limit is {limit:.1%}. {audit.coverage}"
+    )
+    if status == "cannot tell":
+        message += (
+            " The unassessed ones could pass the limit. Review them, or add to their classes."
+        )
+    return Check("max-rate", status, rate.estimate, limit, message)
+
+
+def _class_rate(audit: Audit, allowed: dict[str, float], limit: float) -> Check:
+    rates = class_rates(audit, audit.training)
+    worst = max(rates, key=lambda label: rates[label] - allowed.get(label, limit))
+    rate, limit = rates[worst], allowed.get(worst, limit)
+    unjudged = sorted(set(audit.samples.labels[audit.training]) - set(rates))
+    if rate <= limit and unjudged:
+        message = f"The model cannot recognise {some(unjudged)}."
+        return Check("max-class-rate", "cannot tell", rate, limit, message)
+    message = (
+        f"{rate:.1%} of the label {worst!r} are wrong; the limit is {limit:.1%}. {audit.coverage}"
+    )
+    return Check("max-class-rate", status_of(rate, rate, limit), rate, limit, message)
+
+
+def _unless_partial(audit: Audit, check: Check) -> Check:
+    """A partial checkout must not pass for a clean dataset."""
+    unreadable = audit.coverage.unreadable
+    if check.status == "passed" and unreadable > _MOST_UNREADABLE * len(audit.dataset.samples):
+        message = f"{check.message} Unreadable samples: {unreadable:,}, which is too many."
+        return replace(check, status="cannot tell", message=message)
+    return check

@@ -1,0 +1,171 @@
+"""Kernel ridge regression in which no row is scored with the help of its own group's labels."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+
+from labelaudit.core.parallel import map_batches
+from labelaudit.core.vectors import Blocks, Vectors, chunks
+from labelaudit.scoring.kernel import Kernel
+
+_LANDMARKS = 1_500
+_PENALTIES = np.logspace(3, -4, 15)
+# Rows past these limits are scored like held-out rows, so memory stops growing with N.
+FITTED_ROWS = 40_000
+_FITTED_PER_GROUP = 500
+_KERNEL_ROWS = 512
+
+
+class Fit(NamedTuple):
+    # For any rows: how much likelier than usual each label is, without the row's own group.
+    predict: Callable[[np.ndarray], np.ndarray]
+    # A new sample scores kernel @ weights + offset.
+    weights: np.ndarray
+    offset: np.ndarray
+    errors: list[float]  # Left out, at each penalty tried.
+
+
+class Head:
+    """Everything that does not depend on labels, so that one head can score many label sets."""
+
+    def __init__(
+        self,
+        features: Vectors,
+        blocks: Blocks,
+        groups: np.ndarray,
+        training: np.ndarray,
+        seed: int,
+    ) -> None:
+        self._features, self._groups = features, groups
+        drawn = np.random.default_rng(seed).permutation(np.flatnonzero(training))
+        drawn = drawn[rank_within(groups[drawn]) < _FITTED_PER_GROUP][:FITTED_ROWS]
+        self.rows = np.sort(drawn)
+        self.kernel = Kernel.fit(features[drawn[: 4 * _LANDMARKS]], blocks, _LANDMARKS)
+        self._decompose(np.searchsorted(self.rows, drawn[:_LANDMARKS]))
+        self._members = _members_by_size(groups[self.rows])
+        self._member = sparse.csr_array(
+            (np.ones(len(drawn), np.float32), (groups[self.rows], np.arange(len(drawn)))),
+            shape=(groups.max() + 1, len(drawn)),
+        )
+
+    def _kernel(self, rows: np.ndarray) -> np.ndarray:
+        kernel = np.empty((len(rows), len(self.kernel.landmarks)), np.float32)
+
+        def fill(part: Sequence[int]) -> None:
+            kernel[part] = self.kernel(self._features[rows[part]])
+
+        # In threads, since NumPy would take every exponential on one core.
+        list(map_batches(fill, range(len(rows)), _KERNEL_ROWS, None))
+        return kernel
+
+    def _decompose(self, landmarks: np.ndarray) -> None:
+        """Nystroem features, rotated to an orthonormal basis with known eigenvalues."""
+        kernel = self._kernel(self.rows)
+        among = kernel[landmarks].astype(np.float64) + 1e-3 * np.eye(len(landmarks))
+        root = linalg.cholesky(among, check_finite=False).astype(np.float32)
+        self._kernel_mean = kernel.mean(axis=0)
+        kernel -= self._kernel_mean
+        whitened = linalg.solve_triangular(
+            root, kernel.T, trans="T", overwrite_b=True, check_finite=False
+        ).T
+        values, vectors = linalg.eigh(whitened.T @ whitened, driver="evd", check_finite=False)
+        kept = values > max(1e-4, 1e-6 * values[-1])
+        rotation = vectors[:, kept] / np.sqrt(values[kept])
+        self._root, self._rotation = root, rotation
+        self._basis = whitened @ rotation
+        power = values[kept] ** 1.5
+        self._shrinkages = np.array([power / (power + each) for each in _PENALTIES], np.float32)
+        squares = np.square(self._basis, out=kernel[:, : len(power)])  # Its memory is free by now.
+        self._leverages = self._shrinkages @ squares.T
+
+    def fit(self, labels: np.ndarray) -> Fit:
+        return self.fit_shares(np.eye(labels.max() + 1, dtype=np.float32)[labels[self.rows]])
+
+    def fit_shares(self, shares: np.ndarray) -> Fit:
+        """To each class's share in each of `rows`, which are those that the head learns from."""
+        targets = shares - shares.mean(axis=0)
+        projection = self._basis.T @ targets
+        shrinkage, residuals, errors = self._best_fit(targets, projection)
+        weights = self._from_basis(shrinkage[:, None] * projection)
+        left = np.maximum(len(targets) - self._member.sum(axis=1), 1)
+
+        def predict(rows: np.ndarray) -> np.ndarray:
+            places = np.searchsorted(self.rows, rows).clip(max=len(targets) - 1)
+            values = targets[places] - residuals[places]
+            for part in chunks(np.flatnonzero(self.rows[places] != rows)):
+                kernel = self._kernel(rows[part]) - self._kernel_mean
+                lent = self._from_relatives(rows[part], kernel, shrinkage, residuals)
+                values[part] = kernel @ weights - lent
+            # Leaving a group out shifts the class frequencies away from its labels. Undo that.
+            own = self._groups[rows]
+            values += self._member[own] @ targets / left[own, None]
+            return values
+
+        return Fit(predict, weights, -self._kernel_mean @ weights, errors)
+
+    def _from_basis(self, weights: np.ndarray) -> np.ndarray:
+        """Weights on the basis, as weights on the centred kernel."""
+        return linalg.solve_triangular(self._root, self._rotation @ weights, check_finite=False)
+
+    def _best_fit(
+        self, targets: np.ndarray, projection: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, list[float]]:
+        """Weakens the penalty until the left-out error has clearly passed its minimum."""
+        errors: list[float] = []
+        for shrinkage, leverage in zip(self._shrinkages, self._leverages, strict=True):
+            fitted = self._basis @ (shrinkage[:, None] * projection)
+            residuals = self._left_out(targets - fitted, shrinkage, leverage)
+            errors.append(float(np.square(residuals).mean(dtype=np.float64)))
+            if errors[-1] == min(errors):
+                best = shrinkage, residuals
+            elif errors[-1] > 1.01 * min(errors):
+                break
+        return *best, errors
+
+    def _left_out(
+        self, residuals: np.ndarray, shrinkage: np.ndarray, leverage: np.ndarray
+    ) -> np.ndarray:
+        """The residuals of a fit without each group: (I - H_gg)^-1 r_g, with H the hat matrix."""
+        mean = 1 / len(residuals)
+        left_out = residuals / np.maximum(1 - leverage - mean, 1e-6)[:, None]
+        for members in self._members:
+            basis = self._basis[members]
+            hat = (basis * shrinkage) @ basis.transpose(0, 2, 1) + mean
+            identity = (1 + 1e-6) * np.eye(members.shape[1])
+            left_out[members] = np.linalg.solve(identity - hat, residuals[members])
+        return left_out
+
+    def _from_relatives(
+        self, rows: np.ndarray, kernel: np.ndarray, shrinkage: np.ndarray, residuals: np.ndarray
+    ) -> np.ndarray:
+        """What fitted rows of their own group put into unfitted rows' scores."""
+        groups, member = self._groups[rows], self._member
+        lent = np.zeros((len(rows), residuals.shape[1]), np.float32)
+        related = np.flatnonzero(member.indptr[groups + 1] > member.indptr[groups])
+        whitened = linalg.solve_triangular(
+            self._root, kernel[related].T, trans="T", check_finite=False
+        ).T
+        shrunk = whitened @ self._rotation * shrinkage
+        for group in np.unique(groups[related]):
+            relatives = member.indices[member.indptr[group] : member.indptr[group + 1]]
+            own = groups[related] == group
+            hat = shrunk[own] @ self._basis[relatives].T + 1 / len(residuals)
+            lent[related[own]] = hat @ residuals[relatives]
+        return lent
+
+
+def rank_within(groups: np.ndarray) -> np.ndarray:
+    """For each row, how many earlier rows share its group."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty(len(groups), int)
+    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
+def _members_by_size(groups: np.ndarray) -> list[np.ndarray]:
+    """For each group size above one, a table with one group's row numbers on each line."""
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)[groups[order]]
+    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes[sizes > 1])]

@@ -1,0 +1,131 @@
+"""Heads on frozen features. Squared error is bounded, and so robust to wrong labels."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from labelaudit.core.errors import InputError
+from labelaudit.core.options import Runtime
+from labelaudit.core.vectors import Selection, Vectors, chunks
+from labelaudit.features.encoders.spec import RESNET
+from labelaudit.features.execution import open_workers
+from labelaudit.features.images import encode_images
+from labelaudit.features.values import Features, ImageFeatures, SuppliedFeatures
+from labelaudit.scoring import score_split
+from labelaudit.scoring.assessment import within_minority_limits
+from labelaudit.scoring.head import FITTED_ROWS, Head, rank_within
+from labelaudit.scoring.kernel import Kernel
+from labelaudit.training.models import Task, Trained
+from labelaudit.training.models.file import Preprocessing, Weights
+
+# Every label keeps some say, so that no class can be explained away as noise.
+_LEAST_TRUST = 0.02
+_TOLERATED_ERROR = 0.01  # Of a class's variance.
+
+
+def train_heads(task: Task, methods: Sequence[str], runtime: Runtime) -> list[Trained]:
+    features, whole = _best_features(task, runtime)
+    results = []
+    for method in methods:
+        head, cleaned = whole, method == "cleaned"
+        if cleaned and task.noise.forget_rate is not None:
+            head = _head(task, features, whole.rows[~task.noise.suspect[whole.rows]])
+        shares = _corrected(task, head) if cleaned else _given(task, head)
+        fit = head.fit_shares(shares)
+        slope, bias = _link(fit.predict(head.rows), shares)
+        linear = {"weights": fit.weights @ slope, "bias": fit.offset @ slope + bias}
+        weights = vars(head.kernel) | linear
+        curve = [{"stage": "left-out error as the penalty weakens", "loss": e} for e in fit.errors]
+        probabilities = head_probabilities(weights, features[task.test].vectors)
+        results.append(Trained(weights, _preprocessing(features), curve, probabilities))
+    return results
+
+
+def _preprocessing(features: Features) -> Preprocessing:
+    if isinstance(features, SuppliedFeatures):
+        return Preprocessing(features.kind, tuple(features.columns))
+    assert isinstance(features, ImageFeatures)
+    return Preprocessing(features.spec)
+
+
+def _head(task: Task, features: Features, rows: np.ndarray) -> Head:
+    training = np.isin(np.arange(len(task.labels)), rows)
+    return Head(features.vectors, features.blocks, task.cv_groups, training, task.seed)
+
+
+def _given(task: Task, head: Head) -> np.ndarray:
+    return np.eye(task.classes, dtype=np.float32)[task.labels[head.rows]]
+
+
+def _best_features(task: Task, runtime: Runtime) -> tuple[Features, Head]:
+    """Augmented ones, unless a class does worse on them, as where its side tells it apart.
+
+    They are tried only for the default ResNet, which is cheap enough to run several times.
+    """
+    usual = task.features
+    # Where there are more rows than a head takes, the commonest classes give way.
+    turns = np.argsort(rank_within(task.labels[task.training]), kind="stable")
+    plain = _head(task, usual, task.training[turns[:FITTED_ROWS]])
+    if not isinstance(usual, ImageFeatures) or [b.name for b in usual.spec.backbones] != [RESNET]:
+        return usual, plain
+    augmented = _augmented(task, usual, np.r_[plain.rows, task.test], runtime)
+    rival, given = _head(task, augmented, plain.rows), _given(task, plain)
+    before, after = (
+        np.var(given - head.fit_shares(given).predict(head.rows), axis=0) for head in (plain, rival)
+    )
+    harmless = (after - before <= _TOLERATED_ERROR * given.var(axis=0)).all()
+    return (augmented, rival) if harmless else (usual, plain)
+
+
+def _augmented(
+    task: Task, usual: ImageFeatures, needed: np.ndarray, runtime: Runtime
+) -> ImageFeatures:
+    """Only the `needed` samples' vectors mean anything."""
+    spec = replace(usual.spec, augmented=True)
+    with open_workers(runtime) as workers:
+        features, problems = encode_images(
+            task.samples[needed], usual.hashes[needed], spec, workers, runtime
+        )
+    if changed := (problems != "").sum():
+        raise InputError(f"{changed:,} images became unreadable during the run. Run it again.")
+    rows = np.zeros(len(task.labels), int)
+    rows[needed] = features.vectors.rows
+    return replace(features, vectors=Selection(features.vectors.stored, rows), hashes=usual.hashes)
+
+
+def _corrected(task: Task, head: Head) -> np.ndarray:
+    """The probability of each true class, in place of the label. No row is dropped."""
+    given, labels = _given(task, head), task.labels[head.rows]
+    predict = head.fit_shares(given).predict
+    model, predictions, scores = score_split(predict, head.rows, task.labels)
+    posterior = model.probabilities(predict(head.rows), labels)[1]
+    kept = task.noise.reviewed[head.rows] | ~within_minority_limits(predictions, scores.loss)
+    trust = np.where(kept, 1, _LEAST_TRUST).astype(np.float32)[:, None]
+    return trust * given + (1 - trust) * posterior
+
+
+def _link(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From scores to logits.
+
+    Balanced, since a rare class is usually the one that matters, and prevalence varies by site.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    classes, spread = shares.shape[1], scores.std() + 1e-12
+    rows, labels = np.nonzero(shares > _LEAST_TRUST / 2)
+    weights = shares[rows, labels] / (classes * shares.mean(axis=0)[labels])
+    link = LogisticRegression().fit(scores[rows] / spread, labels, weights)
+    slope, bias = np.zeros((classes, classes)), np.full(classes, -1e4)
+    bias[link.classes_] = 0
+    linked = link.classes_[-len(link.coef_) :]  # Two classes share one row.
+    slope[:, linked], bias[linked] = link.coef_.T / spread, link.intercept_
+    return slope, bias
+
+
+def head_probabilities(weights: Weights, vectors: Vectors) -> np.ndarray:
+    kernel = Kernel(**{field.name: weights[field.name] for field in fields(Kernel)})
+    parts = chunks(np.arange(vectors.shape[0]))
+    logits = [kernel(vectors[part]) @ weights["weights"] for part in parts]
+    return softmax(np.concatenate(logits) + weights["bias"], axis=1)
