@@ -65,7 +65,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background
 class Stop(labelaudit.Progress):
     @contextlib.contextmanager
     def task(self, description, total):
-        yield lambda count: "BatchEncoder" in description and os.kill(os.getpid(), {int(stop)})
+        yield lambda count: "Encoding" in description and os.kill(os.getpid(), {int(stop)})
 settings = labelaudit.Settings(cache_dir="empty", workers=1)
 labelaudit.scan({str(digits.folder)!r}, settings, progress=Stop())
 """

@@ -58,7 +58,7 @@ def test_a_worker_killed_during_the_run_changes_nothing(cluster, scanned, manife
     class KillOne(labelaudit.Progress):
         @contextlib.contextmanager
         def task(self, description, total):
-            yield lambda count: "BatchEncoder" in description and cluster.workers[0].kill()
+            yield lambda count: "Encoding" in description and cluster.workers[0].kill()
 
     # Relative paths, which mean nothing in the workers' own folder.
     settings = Settings(cluster=cluster.address, cache_dir="empty")
@@ -123,9 +123,7 @@ def test_with_no_worker_left_it_says_so_and_goes_on_with_the_next(cluster, digit
     class ReplaceWorkers(labelaudit.Progress):
         @contextlib.contextmanager
         def task(self, description, total):
-            yield (
-                lambda count: "BatchEncoder" in description and [w.kill() for w in cluster.workers]
-            )
+            yield (lambda count: "Encoding" in description and [w.kill() for w in cluster.workers])
 
         def note(self, text):
             if "Waiting for a worker" in text:
@@ -143,7 +141,7 @@ def test_a_lost_scheduler_is_named(cluster, digits, empty_cache):
     class KillScheduler(labelaudit.Progress):
         @contextlib.contextmanager
         def task(self, description, total):
-            yield lambda count: "BatchEncoder" in description and cluster.scheduler.kill()
+            yield lambda count: "Encoding" in description and cluster.scheduler.kill()
 
     cluster.client.close()
     settings = Settings(cluster=cluster.address, cache_dir=empty_cache)

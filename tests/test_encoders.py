@@ -155,7 +155,7 @@ def test_features_that_this_version_cannot_make_are_refused(cli, few):
         lambda spec: spec["backbones"][0].update(readout="attention"),
     ):
         edit_model(lambda model, change=change: change(model["preprocessing"]["encoder"]))
-        assert "cannot reproduce" in cli("predict", MODEL, few, exits=2).err
+        assert "this version" in cli("predict", MODEL, few, exits=2).err
         Path(MODEL).write_bytes(stored)
 
 

@@ -157,7 +157,10 @@ def test_an_edited_baseline_is_refused_by_its_field(cli, change):
     write([0.0], 200)
     cli(*GATE, "--max-unreadable", 0)
     Path("edited.json").write_text(json.dumps(json.loads(Path(BASELINE).read_text()) | change))
-    assert next(iter(change)) in cli(*GATE, "--max-rate", 0.1, "--baseline", "edited.json", exits=2).err
+    assert (
+        next(iter(change))
+        in cli(*GATE, "--max-rate", 0.1, "--baseline", "edited.json", exits=2).err
+    )
 
 
 SECRETS = "SECRET_1.png,SECRET Jo,1970-SECRET,image,1970-SECRET\nSECRET_2.png,SECRET,a,image,b\n"

@@ -15,7 +15,9 @@ from safetensors.numpy import load_file
 from labelaudit.features.encoders.spec import Backbone
 from labelaudit.features.encoders.weights import weights_file
 
-_MEAN, _SPREAD = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], "f4")[..., None, None]
+_MEAN, _SPREAD = (
+    255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], "f4")[..., None, None]
+)
 _OPSET, _IR_VERSION = 20, 9
 
 

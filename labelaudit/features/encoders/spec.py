@@ -1,9 +1,11 @@
 """All that decides a feature vector."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from labelaudit.core.windows import AUTO
+from labelaudit.core.errors import InputError
+from labelaudit.core.windows import AUTO, parse_window
 
 RESNET = "resnet18.tv_in1k"
 DINO = "vit_small_patch14_dinov2.lvd142m"
@@ -49,6 +51,13 @@ class EncoderSpec:
 
     def on(self, device: str) -> "EncoderSpec":
         return replace(self, backbones=tuple(b.on(device) for b in self.backbones))
+
+    @property
+    def is_reproducible(self) -> bool:
+        """Whether this version of labelaudit makes the very features that a stored spec means."""
+        with suppress(InputError):
+            return (self.version, self.window) == (VERSION, parse_window(self.window))
+        return False
 
     @property
     def keys(self) -> list[str]:

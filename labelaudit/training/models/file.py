@@ -11,8 +11,8 @@ from safetensors.numpy import save
 from labelaudit.core.errors import InputError
 from labelaudit.core.formats import Fields, Format
 from labelaudit.core.options import VectorKind
-from labelaudit.core.windows import RANGE, parse_window
-from labelaudit.features.encoders.spec import VERSION, EncoderSpec
+from labelaudit.core.windows import RANGE
+from labelaudit.features.encoders.spec import EncoderSpec
 
 NAME = "model.safetensors"
 
@@ -54,13 +54,11 @@ def read_model(path: Path) -> tuple[ModelCard, Weights]:
             weights = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
     except (OSError, SafetensorError, KeyError, TypeError, ValueError):
         raise _FORMAT.refusal(file) from None
-    if isinstance(spec := card.preprocessing.encoder, EncoderSpec):
-        parse_window(spec.window)
-        if spec.version != VERSION:
-            raise InputError(
-                f"{file} was trained on features that this version of labelaudit cannot "
-                "reproduce. Use the version that trained it, or retrain."
-            )
+    if isinstance(spec := card.preprocessing.encoder, EncoderSpec) and not spec.is_reproducible:
+        raise InputError(
+            f"{file} was trained on features that this version of labelaudit cannot reproduce. "
+            "Use the version that trained it, or retrain."
+        )
     return card, weights
 
 
