@@ -12,7 +12,7 @@ from labelaudit.data import Dataset
 from labelaudit.data.dataset import training_classes
 from labelaudit.data.decisions import Decisions, match_answers, read_answers
 from labelaudit.data.samples import DROPPED, Samples, is_in, training_mask
-from labelaudit.features import Embedded, embed
+from labelaudit.features import Embedded, FeatureSource, embed
 from labelaudit.features.values import Features, ImageFeatures, Probabilities
 from labelaudit.rate.estimator import load_estimator
 from labelaudit.rate.verdict import reach_verdict
@@ -36,19 +36,24 @@ class Prepared:
     decisions: Decisions
 
 
-def run_audit(dataset: Dataset, settings: Settings, progress: Progress) -> Audit:
+def run_audit(
+    dataset: Dataset, settings: Settings, progress: Progress, source: FeatureSource | None = None
+) -> Audit:
+    """`source` stands in for the features that `settings` ask for."""
     if settings.recipe == "paper-b":
         raise InputError("--recipe paper-b detects no wrong labels: it is for retrain alone.")
     load_estimator(settings.estimator, settings.model)  # So that a bad file shows at once.
-    return audit_labels(prepare(dataset, settings, progress), settings, progress)
+    return audit_labels(prepare(dataset, settings, progress, source), settings, progress)
 
 
-def prepare(dataset: Dataset, settings: Settings, progress: Progress) -> Prepared:
+def prepare(
+    dataset: Dataset, settings: Settings, progress: Progress, source: FeatureSource | None = None
+) -> Prepared:
     answers = [answer for source in settings.decision_sources for answer in read_answers(source)]
     for notice in (dataset.describe(), *dataset.notices):
         progress.note(notice)
     training_classes(dataset, dataset.labelled)
-    embedded = embed(dataset, settings.feature_source, settings.runtime(progress))
+    embedded = embed(dataset, source or settings.feature_source, settings.runtime(progress))
     decisions = Decisions()
     if settings.decision_sources:
         decisions = match_answers(answers, dataset, _image_hashes(dataset, embedded))

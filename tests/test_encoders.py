@@ -18,7 +18,9 @@ from samples import texture
 import labelaudit
 from labelaudit import Settings
 from labelaudit.features.cache import WEIGHTS
+from labelaudit.features.encoders import defaults
 from labelaudit.features.encoders.backbones import find_backbone
+from labelaudit.features.encoders.defaults import Choice
 from labelaudit.features.encoders.graphs import build_graph
 from labelaudit.features.encoders.network import FeatureNetwork, default_readout
 from labelaudit.features.encoders.runners import load_runner
@@ -63,7 +65,9 @@ def edit_model(change):
 def test_a_folder_gives_timm_s_own_features(scanned, cache, channels):
     model = save_vit(channels=channels, init_values=0.1)
     grey = np.random.default_rng(0).integers(0, 256, (2, 112, 112, 1), np.uint8)
-    features = load_runner(find_backbone("vit", 112, cache), "cpu", cache)(grey.repeat(3, 3))
+    features = load_runner(find_backbone(Choice("vit", 112), cache), "cpu", cache)(
+        grey.repeat(3, 3)
+    )
     x = torch.tensor(grey.repeat(channels, 3)).permute(0, 3, 1, 2) / 255
     expected = model.forward_features((x - 0.2) / 0.1)[:, 0].detach().numpy()
     assert features[:, :192] == pytest.approx(expected, abs=1e-4)
@@ -86,14 +90,27 @@ def test_weights_that_the_architecture_lacks_are_refused(cli, few):
 def test_the_blocks_come_from_the_network(scanned, cache, architecture, classes, widths):
     name = f"{architecture}.safetensors"
     save_file(timm.create_model(architecture, num_classes=classes).state_dict(), name)
-    blocks = EncoderSpec((find_backbone(name, 112, cache),)).blocks
+    blocks = EncoderSpec((find_backbone(Choice(name, 112), cache),)).blocks
     assert [width for width, _ in blocks] == widths
 
 
-@pytest.mark.parametrize(("name", "side"), [(RESNET, 64), (RESNET, 128), (DINO, 112)])
-def test_the_defaults_descriptions_and_graphs_agree_with_timm(scanned, cache, name, side):
-    stated = find_backbone(name, side, cache)
-    assert default_readout(name, stated.config, side, cache) == (stated.readout, [*stated.widths])
+@pytest.mark.parametrize(
+    "choice",
+    [
+        Choice(RESNET, 64),
+        Choice(RESNET, 128),
+        Choice(RESNET, 224, "mean-and-max"),
+        Choice(DINO, 112),
+        Choice(DINO, 168, "middle-blocks"),
+    ],
+    ids=str,
+)
+def test_the_defaults_descriptions_and_graphs_agree_with_timm(scanned, cache, choice):
+    stated = find_backbone(choice, cache)
+    name, side = choice[:2]
+    if choice.readout is None:
+        found = default_readout(name, stated.config, side, cache)
+        assert found == (stated.readout, [*stated.widths])
     picture = texture(0, side, colour=True)[None]
     graph = onnxruntime.InferenceSession(build_graph(stated, cache, 1).SerializeToString())
     expected = FeatureNetwork(stated, cache)(torch.tensor(picture)).numpy()
@@ -138,11 +155,14 @@ def test_truncated_weights_are_fetched_again_or_named(cli, few, empty_cache):
 def test_a_model_keeps_its_config_and_the_cache_follows_the_file(cli, few, options):
     save_vit()
     cli("retrain", few, *options)
-    before, key = cli("predict", MODEL, few).out, find_backbone("vit", 112, Settings().cache_folder)
+    before, key = (
+        cli("predict", MODEL, few).out,
+        find_backbone(Choice("vit", 112), Settings().cache_folder),
+    )
     config = Path("vit/config.json")
     config.write_text(config.read_text().replace("0.2", "0.9"))
     assert cli("predict", MODEL, few).out == before
-    assert find_backbone("vit", 112, Settings().cache_folder) != key
+    assert find_backbone(Choice("vit", 112), Settings().cache_folder) != key
 
 
 def test_features_that_this_version_cannot_make_are_refused(cli, few):
@@ -172,3 +192,17 @@ def test_a_model_of_format_1_with_local_weights_answers_as_before(cli, scanned, 
 
     edit_model(downgrade)
     assert cli("predict", MODEL, few).out == before
+
+
+def test_the_default_effort_follows_the_images_and_a_baseline_pins_it(cli, few, monkeypatch):
+    def encoder(*options):
+        return cli("gate", "set.npz", "--max-unreadable", 0, *options).err.split("model (")[1]
+
+    np.savez("set.npz", train_images=[texture(n) for n in range(12)], train_labels=[0, 1] * 6)
+    assert "at 168 px" not in encoder("--effort", "quick")
+    assert "at 168 px" in encoder()
+    monkeypatch.setattr(defaults, "_AFFORDABLE_SMALL", 10)
+    assert "at 168 px" in encoder("--baseline", "labelaudit-gate/baseline.json")
+    assert "at 168 px" not in encoder()
+    assert "dinov2" not in cli("estimate-rate", few).err
+    assert "at 168 px" in cli("estimate-rate", few, "--effort", "thorough").err

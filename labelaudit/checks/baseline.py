@@ -11,6 +11,10 @@ from msgspec import Meta
 from labelaudit.checks.identity import Identity, fingerprints, identity_for, is_recorded
 from labelaudit.core.errors import InputError
 from labelaudit.core.formats import Fields, Format
+from labelaudit.core.options import EncoderOptions, SuppliedVectors
+from labelaudit.features import FeatureSource
+from labelaudit.features.encoders.spec import DEFAULT_NETWORKS, EncoderSpec
+from labelaudit.features.values import ImageFeatures
 from labelaudit.findings import class_rates, overlaps
 from labelaudit.result import Audit
 
@@ -32,12 +36,13 @@ class Baseline:
     measures: dict[str, int | float]  # By rule. The rates are missing if that run could not tell.
     class_rates: dict[str, float]
     method: Method
+    encoder: EncoderSpec | None  # None if no image was read, and in format 1.
     identity: Identity
     samples: dict[str, list[Fingerprint]]  # By label.
 
 
 def _from_format_1(old: Fields) -> Fields:
-    return old | {"identity": "content", "method": {"features": "", "loss": "", "estimator": ""}}
+    return old | {"method": vars(Method("", "", "")), "encoder": None, "identity": "content"}
 
 
 FORMAT = Format(
@@ -52,6 +57,20 @@ def read_baseline(path: Path, label_column: str) -> Baseline:
             f"{path} is a baseline of the column {baseline.label_column!r}, not {label_column!r}."
         )
     return baseline
+
+
+def pinned_source(baseline: Baseline, asked: EncoderOptions | SuppliedVectors) -> FeatureSource:
+    """The baseline's encoder, unless the user chose one. The default changes as a dataset grows."""
+    if not isinstance(asked, EncoderOptions) or asked != EncoderOptions():
+        return asked
+    if (spec := baseline.encoder) is None:
+        return replace(asked, effort="quick")
+    if not spec.is_reproducible or not spec.backbones:
+        return asked
+    if any(backbone.name not in DEFAULT_NETWORKS for backbone in spec.backbones):
+        return replace(asked, name=spec.backbones[0].name, window=spec.window)
+    # Whichever device made the baseline, a CPU runs these in int8.
+    return replace(spec, backbones=tuple(replace(b, precision="int8") for b in spec.backbones))
 
 
 def counts(audit: Audit) -> dict[str, int]:
@@ -73,6 +92,7 @@ def record(audit: Audit) -> Baseline:
         {**counts(audit), **rate},
         class_rates(audit, audit.training) if audit.conclusive else {},
         _method(audit),
+        audit.features.spec if isinstance(audit.features, ImageFeatures) else None,
         identity,
         {str(label): sorted(own) for label, own in prints.groupby(audit.samples.labels)},
     )

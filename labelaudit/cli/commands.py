@@ -201,7 +201,7 @@ def corrupt(
 
 
 @app.command(epilog="Example: labelaudit fit-estimator xrays --runs 40 -o xrays.json")
-@with_settings((*MANIFEST, "model", "encoder", "embeddings", *RUN))
+@with_settings((*MANIFEST, "model", "encoder", "effort", "embeddings", *RUN))
 def fit_estimator(
     datasets: Annotated[list[Path], Argument(help="Datasets whose labels you trust.")],
     settings: Settings,

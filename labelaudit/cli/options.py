@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from labelaudit.core.options import Effort
 from labelaudit.core.settings import DEFAULTS, ModelName, RecipeName, Settings
 
 Command = Callable[..., None]
@@ -31,6 +32,7 @@ _MODEL = {
     "model": (ModelName, "probe: a frozen encoder. network: trained on your images; no download."),
     "recipe": (RecipeName | None, "A paper's published set-up. Hours on a CPU."),
     "encoder": (str | None, "A timm name or a .safetensors file. Default: chosen from the images."),
+    "effort": (Effort | None, "How closely to look. Default: thorough where that is affordable."),
     "window": (
         str,
         "For CT: auto, ct, soft-tissue, lung, bone, brain, liver, range, or 40,400.",

@@ -1,8 +1,8 @@
 """Opening what users have stored, whichever release wrote it."""
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, is_dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -45,7 +45,10 @@ class Format(Generic[Value]):
                 raise InputError(f"{path} has format {version!r}. Upgrade labelaudit to read it.")
             for step in range(version, self.version):
                 fields = self.migrations[step](fields)
-            return msgspec.convert(fields, self.kind)
+            value = msgspec.convert(fields, self.kind)
+            if unknown := next(_unknown_fields(fields, value), None):
+                raise self.refusal(path, f" (it has an unknown field {unknown!r})")
+            return value
         except msgspec.ValidationError as error:
             raise self.refusal(path, f" ({error})") from None
         except (ValueError, TypeError, KeyError, AttributeError):
@@ -53,3 +56,15 @@ class Format(Generic[Value]):
 
     def refusal(self, path: Path, detail: str = "") -> InputError:
         return InputError(f"{path} is not {self.name}{detail}. {self.remedy}")
+
+
+def _unknown_fields(stored: Any, value: Any) -> Iterator[str]:
+    """msgspec passes over them, though they may change what the rest means."""
+    if is_dataclass(value):
+        for name, own in stored.items():
+            yield from (
+                _unknown_fields(own, getattr(value, name)) if hasattr(value, name) else [name]
+            )
+    elif isinstance(value, tuple):
+        for pair in zip(stored, value, strict=True):
+            yield from _unknown_fields(*pair)

@@ -12,6 +12,7 @@ from labelaudit.core.windows import AUTO
 PathLike = str | os.PathLike[str]
 # A path, or the same in memory: an array or a DataFrame. Naming those would import their libraries.
 PathOrData = PathLike | Any
+Effort = Literal["quick", "thorough"]
 VectorKind = Literal["embeddings", "probabilities"]
 
 
@@ -35,6 +36,7 @@ class EncoderOptions:
 
     name: str | None = None
     window: str = AUTO
+    effort: Effort | None = None
     pretrained: bool = True  # If not, the features are the thumbnails' pixels.
 
 

@@ -10,6 +10,7 @@ from platformdirs import user_cache_path
 
 from labelaudit.core.errors import InputError, some
 from labelaudit.core.options import (
+    Effort,
     EncoderOptions,
     LayoutOptions,
     PathLike,
@@ -43,6 +44,8 @@ class Settings:
         model: "probe", a head on frozen features, or "network", trained on the images.
         recipe: A paper's published set-up.
         encoder: A timm name or local weights. By default the images decide.
+        effort: "quick" or "thorough": how closely the images are looked at. By default the images
+            and the device decide.
         window: How deep pixels, such as CT's, become grey levels.
         embeddings, probs: Your own features or out-of-sample probabilities, in place of images: a
             file, an array or a DataFrame.
@@ -67,6 +70,7 @@ class Settings:
     model: ModelName = "probe"
     recipe: RecipeName | None = None
     encoder: PathLike | None = None
+    effort: Effort | None = None
     window: str = AUTO
     embeddings: PathOrData | None = None
     probs: PathOrData | None = None
@@ -92,6 +96,9 @@ class Settings:
         object.__setattr__(self, "window", parse_window(self.window))
         if self.window != AUTO and not self.needs_images:
             raise InputError("--window applies to images, not to --embeddings or --probs.")
+        require_choice("--effort", self.effort, Effort)
+        if self.effort and (self.model == "network" or not self.needs_images):
+            raise InputError("--effort chooses a pretrained encoder, and this run uses none.")
         require_choice("--model", self.model, ModelName)
         require_choice("--recipe", self.recipe, RecipeName)
         if self.recipe == "paper-a":
@@ -120,7 +127,7 @@ class Settings:
         if self.probs is not None:
             return SuppliedVectors("probabilities", self.probs)
         name = os.fspath(self.encoder) if self.encoder else None
-        return EncoderOptions(name, self.window, pretrained=self.model == "probe")
+        return EncoderOptions(name, self.window, self.effort, pretrained=self.model == "probe")
 
     def runtime(self, progress: Progress) -> Runtime:
         cache = self.cache_folder.absolute()

@@ -14,6 +14,8 @@ from labelaudit.features.images import encode_images, require_weights
 from labelaudit.features.supplied import read_supplied
 from labelaudit.features.values import Features
 
+FeatureSource = EncoderOptions | EncoderSpec | SuppliedVectors
+
 
 @dataclass(frozen=True)
 class Embedded:
@@ -28,9 +30,7 @@ class Embedded:
         return Embedded(self.samples[~unwanted], self.features[~unwanted], skipped)
 
 
-def embed(
-    dataset: Dataset, source: EncoderOptions | EncoderSpec | SuppliedVectors, runtime: Runtime
-) -> Embedded:
+def embed(dataset: Dataset, source: FeatureSource, runtime: Runtime) -> Embedded:
     if isinstance(source, SuppliedVectors):
         return _from_vectors(dataset, source, runtime)
     return _from_images(dataset, source, runtime)

@@ -12,7 +12,7 @@ from labelaudit.core.vectors import Selection, VectorFile
 from labelaudit.data.samples import Samples
 from labelaudit.features.cache import Store, make_cache, writing_in
 from labelaudit.features.encoders.backbones import find_backbone
-from labelaudit.features.encoders.defaults import choose_networks
+from labelaudit.features.encoders.defaults import are_volumes, choose_networks
 from labelaudit.features.encoders.spec import RESNET, EncoderSpec
 from labelaudit.features.encoders.weights import weights_file
 from labelaudit.features.execution.batch import BatchEncoder, Encoded, Job, Workers
@@ -80,10 +80,9 @@ def _choose_encoder(
     if not found:
         return pixels
     sample = as_thumbnails(b"".join(found))
-    volumes = bool(sample.is_volume.mean() > 0.5)
-    sides = choose_networks(sample, options.name, volumes=volumes)
-    backbones = tuple(find_backbone(name, side, runtime.cache) for name, side in sides.items())
-    return replace(pixels, backbones=backbones, volumes=volumes)
+    choices = choose_networks(sample, options, len(jobs), workers.device)
+    backbones = tuple(find_backbone(choice, runtime.cache) for choice in choices)
+    return replace(pixels, backbones=backbones, volumes=are_volumes(sample))
 
 
 def _encode(

@@ -68,7 +68,8 @@ def gate(
         # The baseline in use is an input, and must not drift with each run.
         files = [file for file in files if file.resolve() != Path(rules.baseline).resolve()]
     destination = Destination(files, [loaded], settings.input_files, overwrite)
-    audit = run_audit(loaded, settings, progress)
+    source = baseline.pinned_source(earlier, settings.feature_source) if earlier else None
+    audit = run_audit(loaded, settings, progress, source)
     checks = run_checks(audit, rules, earlier, settings.runtime(progress))
     summary = gate_formats.as_markdown(checks)
     contents = (

@@ -6,22 +6,28 @@ from pathlib import Path
 
 from labelaudit.core.errors import InputError
 from labelaudit.features.cache import Store, make_cache
+from labelaudit.features.encoders.defaults import Choice
 from labelaudit.features.encoders.spec import DINO, RESNET, Backbone, Readout
 from labelaudit.features.encoders.weights import bare_config, fingerprint, read_config
 
 # Stated here, since asking the network takes seconds of importing PyTorch.
-_DEFAULTS: dict[str, tuple[Readout, tuple[int, ...]]] = {
-    RESNET: ("quadrants", (256, 512, 1024)),
-    DINO: ("class-and-mean", (768,)),
+_WIDTHS: dict[Readout, tuple[int, ...]] = {
+    "quadrants": (256, 512, 1024),
+    "mean-and-max": (256, 512, 1024),
+    "middle-blocks": (768, 768, 768),
+    "class-and-mean": (768,),
 }
+_READOUTS: dict[str, Readout] = {RESNET: "quadrants", DINO: "class-and-mean"}
 
 
-def find_backbone(name: str, side: int, cache: Path, config: str | None = None) -> Backbone:
+def find_backbone(choice: Choice, cache: Path, config: str | None = None) -> Backbone:
     """`config` stands in for the weights' own."""
+    name, side = choice.name, choice.side
     identity = (fingerprint(name, cache), config or read_config(name, cache), side)
-    if name in _DEFAULTS:
-        # int8 doubles a CPU's speed, and its accuracy is measured only for these.
-        return Backbone(name, *identity, *_DEFAULTS[name], "int8")
+    if name in _READOUTS:
+        own = choice.readout or _READOUTS[name]
+        # int8 doubles a CPU's speed, and its accuracy is measured only for these networks.
+        return Backbone(name, *identity, own, _WIDTHS[own], "int8", choice.weight)
     store, key = Store(cache, "readouts"), repr(identity).encode()
     if not (known := store.read([key])):
         from labelaudit.features.encoders.network import default_readout
@@ -43,5 +49,5 @@ def restore_backbone(stored: Backbone, name: str, cache: Path) -> Backbone:
     if stored.config:
         return replace(stored, name=name)
     # Format 1 stored no config, and took nothing from one but the architecture.
-    found = find_backbone(name, stored.side, cache, bare_config(name, cache))
+    found = find_backbone(Choice(name, stored.side), cache, bare_config(name, cache))
     return replace(found, precision=stored.precision)

@@ -4,6 +4,7 @@ PyTorch's exporter would add seconds to a first scan. The tests hold each graph 
 computes.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,14 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
-from labelaudit.features.encoders.spec import Backbone
+from labelaudit.features.encoders.spec import MIDDLE_BLOCKS, Backbone, central
 from labelaudit.features.encoders.weights import weights_file
 
 _MEAN, _SPREAD = (
     255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], "f4")[..., None, None]
 )
 _OPSET, _IR_VERSION = 20, 9
+_PATCH = 14
 
 
 class _Graph:
@@ -49,8 +51,7 @@ def build_graph(backbone: Backbone, cache: Path, batch: int | str) -> onnx.Model
     graph = _Graph(load_file(weights_file(backbone.name, cache)))
     x = graph("Cast", graph("Transpose", "pictures", perm=[0, 3, 1, 2]), to=TensorProto.FLOAT)
     x = graph("Div", graph("Sub", x, _MEAN), _SPREAD)
-    read = {"quadrants": _resnet_quadrants, "class-and-mean": _dino_class_and_mean}
-    features = read[backbone.readout](graph, x, backbone.side)
+    features = _READOUTS[backbone.readout](graph, x, backbone.side)
     describe, side = helper.make_tensor_value_info, backbone.side
     whole = helper.make_graph(
         graph.nodes,
@@ -63,7 +64,51 @@ def build_graph(backbone: Backbone, cache: Path, batch: int | str) -> onnx.Model
     return helper.make_model(whole, opset_imports=opsets, ir_version=_IR_VERSION)
 
 
-def _resnet_quadrants(graph: _Graph, x: str, side: int) -> str:
+def _quadrants(graph: _Graph, x: str, side: int) -> str:
+    parts = []
+    for number, stage in enumerate(_resnet_stages(graph, x, 3)):
+        half = [side // 2 ** (number + 3)] * 2
+        parts.append(graph("Flatten", graph("AveragePool", stage, kernel_shape=half, strides=half)))
+    return graph("Sqrt", graph("Concat", *parts, axis=1))
+
+
+def _mean_and_max(graph: _Graph, x: str, side: int) -> str:
+    stages, pools = _resnet_stages(graph, x, 4)[1:], ("GlobalAveragePool", "GlobalMaxPool")
+    parts = [graph("Flatten", graph(pool, stage)) for stage in stages for pool in pools]
+    return graph("Sqrt", graph("Concat", *parts, axis=1))
+
+
+def _class_and_mean(graph: _Graph, x: str, side: int) -> str:
+    (tokens,) = _dino_tokens(graph, x, side, MIDDLE_BLOCKS[-1:])
+    return graph("Concat", *_token_and_mean(graph, tokens, _patches(side)), axis=1)
+
+
+def _middle_blocks(graph: _Graph, x: str, side: int) -> str:
+    centre = central(side // _PATCH)
+    patches, blocks = _patches(side)[centre, centre], _dino_tokens(graph, x, side, MIDDLE_BLOCKS)
+    parts = [part for tokens in blocks for part in _token_and_mean(graph, tokens, patches)]
+    return graph("Concat", *parts, axis=1)
+
+
+_READOUTS = {
+    "quadrants": _quadrants,
+    "mean-and-max": _mean_and_max,
+    "middle-blocks": _middle_blocks,
+    "class-and-mean": _class_and_mean,
+}
+
+
+def _patches(side: int) -> np.ndarray:
+    """Their places among the tokens, as a grid."""
+    return 1 + np.arange((side // _PATCH) ** 2).reshape(side // _PATCH, -1)
+
+
+def _token_and_mean(graph: _Graph, tokens: str, patches: np.ndarray) -> tuple[str, str]:
+    mean = graph("ReduceMean", graph("Gather", tokens, patches.ravel(), axis=1), [1], keepdims=0)
+    return graph("Gather", tokens, 0, axis=1), mean
+
+
+def _resnet_stages(graph: _Graph, x: str, count: int) -> list[str]:
     def conv(x: str, name: str, norm: str, stride: int = 1) -> str:
         """With its batch norm folded in."""
         kernel, (gain, bias) = graph.weights[f"{name}.weight"], graph.layer(norm)
@@ -82,16 +127,15 @@ def _resnet_quadrants(graph: _Graph, x: str, side: int) -> str:
     x = graph("Relu", conv(x, "conv1", "bn1", 2))
     x = graph("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
     stages = []
-    for stage, stride in ((1, 1), (2, 2), (3, 2)):
-        x = block(block(x, f"layer{stage}.0", stride), f"layer{stage}.1")
-        half = [side // 2 ** (stage + 2)] * 2
-        stages.append(graph("Flatten", graph("AveragePool", x, kernel_shape=half, strides=half)))
-    return graph("Sqrt", graph("Concat", *stages, axis=1))
+    for stage in range(1, count + 1):
+        x = block(block(x, f"layer{stage}.0", min(stage, 2)), f"layer{stage}.1")
+        stages.append(x)
+    return stages
 
 
-def _dino_class_and_mean(graph: _Graph, x: str, side: int) -> str:
-    """Of one picture."""
-    depth, width, heads, patch = 12, 384, 6, 14
+def _dino_tokens(graph: _Graph, x: str, side: int, blocks: Sequence[int]) -> list[str]:
+    """Of one picture, normalised, after each of these blocks."""
+    width, heads = 384, 6
 
     def norm(x: str, name: str) -> str:
         return graph("LayerNormalization", x, *graph.layer(name), epsilon=1e-6)
@@ -110,20 +154,19 @@ def _dino_class_and_mean(graph: _Graph, x: str, side: int) -> str:
         x = graph("Transpose", graph("MatMul", graph("Softmax", scores), value), perm=[0, 2, 1, 3])
         return linear(graph("Reshape", x, [1, -1, width]), f"{name}.proj")
 
-    x = graph("Conv", x, *graph.layer("patch_embed.proj"), strides=[patch] * 2)
+    x = graph("Conv", x, *graph.layer("patch_embed.proj"), strides=[_PATCH] * 2)
     x = graph("Transpose", graph("Reshape", x, [1, width, -1]), perm=[0, 2, 1])
     x = graph("Concat", graph.weights["cls_token"], x, axis=1)
-    x = graph("Add", x, _resampled(graph.weights["pos_embed"][0], side // patch))
-    for name in (f"blocks.{number}" for number in range(depth)):
+    x = graph("Add", x, _resampled(graph.weights["pos_embed"][0], side // _PATCH))
+    outputs = []
+    for name in (f"blocks.{number}" for number in range(max(blocks) + 1)):
         y = attention(norm(x, f"{name}.norm1"), f"{name}.attn")
         x = graph("Add", x, graph("Mul", y, graph.weights[f"{name}.ls1.gamma"]))
         y = graph("Gelu", linear(norm(x, f"{name}.norm2"), f"{name}.mlp.fc1"))
         y = linear(y, f"{name}.mlp.fc2")
         x = graph("Add", x, graph("Mul", y, graph.weights[f"{name}.ls2.gamma"]))
-    x = norm(x, "norm")
-    patches = graph("Slice", x, [1], [1 + (side // patch) ** 2], [1])
-    mean = graph("ReduceMean", patches, [1], keepdims=0)
-    return graph("Concat", graph("Gather", x, 0, axis=1), mean, axis=1)
+        outputs.append(x)
+    return [norm(outputs[number], "norm") for number in blocks]
 
 
 def _resampled(positions: np.ndarray, grid: int) -> np.ndarray:

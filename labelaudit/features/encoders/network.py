@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from labelaudit.core.errors import InputError
 from labelaudit.features.cache import writing_in
-from labelaudit.features.encoders.spec import Backbone, Readout
+from labelaudit.features.encoders.spec import MIDDLE_BLOCKS, Backbone, Readout, central
 from labelaudit.features.encoders.weights import weights_file
 from labelaudit.features.encoders.zoo import timm
 
@@ -28,6 +28,22 @@ def _quadrants(model: Any, x: Tensor) -> list[Tensor]:
     for stage in (model.layer1, model.layer2, model.layer3):
         x = stage(x)
         blocks.append(functional.adaptive_avg_pool2d(x, 2).flatten(1).float().sqrt())
+    return blocks
+
+
+def _mean_and_max(model: Any, x: Tensor) -> list[Tensor]:
+    """Of a ResNet's last three stages. The maximum keeps a small finding, wherever it lies."""
+    stages = model.forward_intermediates(x, indices=3, intermediates_only=True)
+    return [torch.cat([s.mean((2, 3)), s.amax((2, 3))], 1).float().sqrt() for s in stages]
+
+
+def _middle_blocks(model: Any, x: Tensor) -> list[Tensor]:
+    """A transformer's class token and mean central patch, after each of MIDDLE_BLOCKS."""
+    options = {"norm": True, "return_prefix_tokens": True, "intermediates_only": True}
+    blocks = []
+    for patches, prefix in model.forward_intermediates(x, [*MIDDLE_BLOCKS], **options):
+        centre = central(patches.shape[2])
+        blocks.append(torch.cat([prefix[:, 0], patches[..., centre, centre].mean((2, 3))], 1))
     return blocks
 
 
@@ -45,6 +61,8 @@ def _pre_logits(model: Any, x: Tensor) -> list[Tensor]:
 
 _READOUTS: dict[Readout, Callable[[Any, Tensor], list[Tensor]]] = {
     "quadrants": _quadrants,
+    "mean-and-max": _mean_and_max,
+    "middle-blocks": _middle_blocks,
     "class-and-mean": _class_and_mean,
     "pre-logits": _pre_logits,
 }

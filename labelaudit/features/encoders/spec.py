@@ -16,8 +16,14 @@ DEFAULT_NETWORKS = (RESNET, DINO)
 VERSION = 1
 
 # Which layers are read, and how they are pooled. network.py has a function for each.
-Readout = Literal["quadrants", "class-and-mean", "pre-logits"]
+Readout = Literal["quadrants", "mean-and-max", "middle-blocks", "class-and-mean", "pre-logits"]
 Precision = Literal["int8", "float16", "float32"]
+MIDDLE_BLOCKS = (5, 8, 11)  # From 0. Earlier blocks than the last keep a scan's texture.
+
+
+def central(patches: int) -> slice:
+    """The middle half of a row of patches."""
+    return slice(patches // 4, patches - patches // 4)
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Backbone:
     readout: Readout
     widths: tuple[int, ...]  # Of the readout's blocks.
     precision: Precision = "float32"
+    weight: int = 1  # Its say, beside the other backbones'.
 
     def on(self, device: str) -> "Backbone":
         """With the precision that the device runs it in."""
@@ -63,19 +70,19 @@ class EncoderSpec:
     def keys(self) -> list[str]:
         """What the thumbnail, and then each backbone's features, are cached under."""
         thumbnail = EncoderSpec(window=self.window, version=self.version)
-        # Without the name, since weights may move.
-        parts = (replace(self, backbones=(replace(b, name=""),)) for b in self.backbones)
+        # Without the name, since weights may move, and without the say, which no vector shows.
+        parts = (replace(self, backbones=(replace(b, name="", weight=1),)) for b in self.backbones)
         return [repr(part) for part in (thumbnail, *parts)]
 
     @property
     def blocks(self) -> list[tuple[int, float]]:
         """The runs of feature columns, and the say that each has."""
-        blocks = []
+        blocks, total = [], sum(backbone.weight for backbone in self.backbones)
         for backbone in self.backbones:
             # A volume has three projections, and its slabs' mean and maximum.
             view = sum(backbone.widths)
             widths = (3 * view, view, view) if self.volumes else backbone.widths
-            blocks += [(width, 1 / len(widths) / len(self.backbones)) for width in widths]
+            blocks += [(width, backbone.weight / total / len(widths)) for width in widths]
         return blocks
 
     def __str__(self) -> str:
