@@ -1,106 +1,141 @@
-"""The pipeline: dataset -> features -> groups -> label scores -> verdict."""
+"""The pipeline: dataset -> features -> groups -> label scores -> verdict -> review."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from labelaudit.core.errors import InputError
-from labelaudit.core.options import Runtime
+from labelaudit.core.options import Runtime, is_path
 from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
 from labelaudit.data import Dataset
 from labelaudit.data.dataset import training_classes
-from labelaudit.data.decisions import Decisions, match_answers, read_answers
+from labelaudit.data.decisions import Decisions, decide, decision_sources
+from labelaudit.data.decisions.answers import read_answers
+from labelaudit.data.decisions.labels import as_corrected, as_given
 from labelaudit.data.samples import DROPPED, Samples, is_in, training_mask
 from labelaudit.features import Embedded, FeatureSource, embed
 from labelaudit.features.values import Features, ImageFeatures, Probabilities
-from labelaudit.rate.estimator import load_estimator
+from labelaudit.rate.estimator import Estimator, load_estimator
+from labelaudit.rate.review import Outcomes, after_review, with_forget_rate
+from labelaudit.rate.tickets import Population
 from labelaudit.rate.verdict import reach_verdict
 from labelaudit.result import Audit
-from labelaudit.scoring import score
+from labelaudit.scoring import Partition
 from labelaudit.scoring.head import Head
 from labelaudit.scoring.label_scores import LabelScores, Scorer, number_classes
-from labelaudit.scoring.supplied import favoured_columns, supplied_scores
+from labelaudit.scoring.scorers import ProbabilityScorer, ProbeScorer
 from labelaudit.similarity import Groups, find_groups
-
-_UNKNOWN_CLASS = "its class is not in the training rows"
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """All that does not depend on a model of the labels."""
+    """All that comes before a model of the labels."""
 
     dataset: Dataset
     embedded: Embedded  # With the labels as they were before any review.
     groups: Groups
     decisions: Decisions
+    estimator: Estimator
 
 
 def run_audit(
     dataset: Dataset, settings: Settings, progress: Progress, source: FeatureSource | None = None
 ) -> Audit:
     """`source` stands in for the features that `settings` ask for."""
-    if settings.recipe == "paper-b":
-        raise InputError("--recipe paper-b detects no wrong labels: it is for retrain alone.")
-    load_estimator(settings.estimator, settings.model)  # So that a bad file shows at once.
-    return audit_labels(prepare(dataset, settings, progress, source), settings, progress)
+    prepared = prepare(dataset, settings, progress, source)
+    return Auditor(prepared, settings, progress).audit(prepared.decisions)
 
 
 def prepare(
     dataset: Dataset, settings: Settings, progress: Progress, source: FeatureSource | None = None
 ) -> Prepared:
-    answers = [answer for source in settings.decision_sources for answer in read_answers(source)]
-    for notice in (dataset.describe(), *dataset.notices):
+    if settings.recipe == "paper-b":
+        raise InputError("--recipe paper-b detects no wrong labels: it is for retrain alone.")
+    # The small files come first, so that a bad one shows before the long work.
+    estimator = load_estimator(settings.estimator, settings.model)
+    sources = decision_sources(dataset, settings.decision_sources)
+    answers = [answer for each in sources for answer in read_answers(each)]
+    files = [f"Using the decisions in {each}." for each in sources if is_path(each)]
+    for notice in (dataset.describe(), *dataset.notices, *files):
         progress.note(notice)
     training_classes(dataset, dataset.labelled)
     embedded = embed(dataset, source or settings.feature_source, settings.runtime(progress))
     decisions = Decisions()
-    if settings.decision_sources:
-        decisions = match_answers(answers, dataset, _image_hashes(dataset, embedded))
+    if sources:
+        decisions = decide(answers, dataset, embedded.image_hashes(len(dataset.samples)))
         for line in decisions.describe():
             progress.note(line)
-    embedded = _with_known_classes(dataset, _as_given(dataset, embedded, decisions))
-    return Prepared(dataset, embedded, find_groups(embedded.samples, embedded.features), decisions)
+    embedded = replace(embedded, samples=as_given(dataset, embedded.samples, decisions))
+    embedded = _with_known_classes(dataset, embedded)
+    groups = find_groups(embedded.samples, embedded.features)
+    return Prepared(dataset, embedded, groups, decisions, estimator)
 
 
-def audit_labels(prepared: Prepared, settings: Settings, progress: Progress) -> Audit:
-    samples, features = prepared.embedded.samples, prepared.embedded.features
-    decisions, groups = prepared.decisions, prepared.groups
-    progress.note(f"Judging the labels with the {settings.model} model ({features}).")
-    training = training_mask(samples)
-    classes, labels = number_classes(samples.labels, training)
-    scorer = make_scorer(samples, features, groups, training, settings, settings.runtime(progress))
-    scores = scorer(labels)
-    estimator = load_estimator(settings.estimator, settings.model)
-    dropped = np.isin(samples.rows, decisions.dropped)
-    verdict = reach_verdict(
-        samples,
-        training,
-        groups,
-        scores,
-        estimator,
-        reviewed=decisions.reviewed(samples.rows),
-        dropped=dropped,
-        forget_rate=settings.forget_rate,
-    )
-    # The result shows the dataset as the decisions leave it.
-    corrected = _with_known_classes(prepared.dataset, _corrected(prepared))
-    left = np.isin(samples.rows, corrected.samples.rows)
-    return Audit(
-        dataset=prepared.dataset,
-        settings=settings,
-        estimator=estimator,
-        decisions=decisions,
-        embedded=corrected,
-        given_labels=samples.labels[left],
-        classes=classes,
-        training=training[left],
-        groups=groups[left],
-        label_scores=scores[left],
-        verdict=replace(
-            verdict, suspect=verdict.suspect[left], expected_wrong=verdict.expected_wrong[left]
-        ),
-    )
+class Auditor:
+    """Holds the model, so that each new answer of a reviewer is quick to take into account."""
+
+    def __init__(self, prepared: Prepared, settings: Settings, progress: Progress) -> None:
+        self._prepared, self._settings, self._progress = prepared, settings, progress
+        samples, features = prepared.embedded.samples, prepared.embedded.features
+        progress.note(f"Judging the labels with the {settings.model} model ({features}).")
+        self._training = training = training_mask(samples)
+        self._classes, self._labels = number_classes(samples.labels, training)
+        runtime = settings.runtime(progress)
+        self._scorer = make_scorer(samples, features, prepared.groups, training, settings, runtime)
+        hashes = features.hashes[training] if isinstance(features, ImageFeatures) else None
+        self._population = Population(samples[training], hashes)
+
+    def audit(self, decisions: Decisions) -> Audit:
+        dataset, embedded, groups = (
+            self._prepared.dataset,
+            self._prepared.embedded,
+            self._prepared.groups,
+        )
+        samples, training, estimator = embedded.samples, self._training, self._prepared.estimator
+        corrected = as_corrected(dataset, samples, decisions)
+        scores, outcomes = self._scores(corrected), Outcomes.of(decisions, samples.rows)
+        verdict = reach_verdict(samples, training, groups, scores, estimator, outcomes.reviewed)
+        measurement = self._population.measure(decisions, self._progress)
+        if decisions.readings:
+            measured = measurement.remaining_rate if measurement else None
+            verdict = after_review(verdict, samples, training, scores, outcomes, measured)
+        if (share := self._settings.forget_rate) is not None:
+            verdict = with_forget_rate(verdict, samples.labels, training, scores, outcomes, share)
+        # The result shows the dataset as the decisions leave it.
+        shown = replace(embedded, samples=corrected).without(outcomes.dropped, DROPPED)
+        shown = replace(shown, skipped=shown.skipped.plus(np.array(decisions.dropped), DROPPED))
+        shown = _with_known_classes(dataset, shown)
+        left = np.isin(samples.rows, shown.samples.rows)
+        return Audit(
+            dataset=dataset,
+            settings=self._settings,
+            estimator=estimator,
+            decisions=decisions,
+            embedded=shown,
+            given_labels=samples.labels[left],
+            classes=self._classes,
+            training=training[left],
+            groups=groups[left],
+            label_scores=scores[left],
+            verdict=replace(verdict, flags=verdict.flags[left]),
+            population=self._population,
+            measurement=measurement,
+        )
+
+    def _scores(self, corrected: Samples) -> LabelScores:
+        """Of the given labels. The head learns from the corrected ones, and so ranks better."""
+        numbers = pd.Index(self._classes).get_indexer(pd.Index(corrected.labels))
+        changed = (numbers >= 0) & (numbers != self._labels)
+        if isinstance(self._scorer, ProbeScorer) and changed[self._training].any():
+            return self._scorer(self._labels, np.where(changed, numbers, self._labels))
+        return self._unreviewed_scores
+
+    @cached_property
+    def _unreviewed_scores(self) -> LabelScores:
+        return self._scorer(self._labels)
 
 
 def make_scorer(
@@ -112,21 +147,13 @@ def make_scorer(
     runtime: Runtime,
 ) -> Scorer:
     """The model that `settings` name. It learns from the `training` rows, and scores all."""
-    vectors, cv_groups = features.vectors, groups.cv_groups
+    vectors, cv_groups, copy_sets = features.vectors, groups.cv_groups, groups.copy_sets
+    partition = Partition(training, samples.splits, cv_groups, copy_sets)
     if isinstance(features, Probabilities):
-        named = features.columns_of(number_classes(samples.labels, training)[0].tolist())
-
-        def from_probabilities(labels: np.ndarray) -> LabelScores:
-            columns = favoured_columns(vectors, labels, training) if named is None else named
-            predict = supplied_scores(vectors, columns)
-            return score(predict, labels, cv_groups, training, samples.splits)
-
-        return from_probabilities
-    head = Head(vectors, features.blocks, cv_groups, training, settings.seed)
-
-    def probe(labels: np.ndarray) -> LabelScores:
-        return score(head.fit(labels).predict, labels, cv_groups, training, samples.splits)
-
+        classes = number_classes(samples.labels, training)[0].tolist()
+        return ProbabilityScorer(vectors, features.columns_of(classes), partition)
+    head = Head(vectors, features.blocks, cv_groups, copy_sets, training, settings.seed)
+    probe = ProbeScorer(head, partition)
     if settings.model == "probe":
         return probe
     from labelaudit.training.network_scorer import NetworkScorer  # Imports torch: seconds.
@@ -137,38 +164,6 @@ def make_scorer(
     )
 
 
-def _image_hashes(dataset: Dataset, embedded: Embedded) -> np.ndarray:
-    """By row. A supplied vector changes with its model, so its hash says nothing of the image."""
-    hashes = np.full(len(dataset.samples), "", object)
-    if isinstance(embedded.features, ImageFeatures):
-        hashes[embedded.samples.rows] = embedded.features.hashes
-    return hashes
-
-
-def _relabelled(embedded: Embedded, new_labels: dict[int, str]) -> Embedded:
-    samples = embedded.samples
-    labels, changed = samples.labels.copy(), np.isin(samples.rows, [*new_labels])
-    labels[changed] = [new_labels[row] for row in samples.rows[changed]]
-    return replace(embedded, samples=replace(samples, labels=labels))
-
-
-def _as_given(dataset: Dataset, embedded: Embedded, decisions: Decisions) -> Embedded:
-    """Undoes corrections that the manifest holds already, unless no model knows the old label."""
-    known, given = set(training_classes(dataset, embedded.samples)), dataset.samples.labels
-    undone = {row: old for row, old in decisions.replaced_labels.items() if old in known}
-    rescued = {row: new for row, new in decisions.relabelled.items() if given[row] not in known}
-    return _relabelled(embedded, undone | rescued)
-
-
-def _corrected(prepared: Prepared) -> Embedded:
-    decisions, labels = prepared.decisions, prepared.dataset.samples.labels
-    redone = {row: labels[row] for row in decisions.replaced_labels}
-    embedded = _relabelled(prepared.embedded, redone | dict(decisions.relabelled))
-    embedded = embedded.without(np.isin(embedded.samples.rows, decisions.dropped), DROPPED)
-    # A dropped row may not have been scored at all.
-    return replace(embedded, skipped=embedded.skipped.plus(np.array(decisions.dropped), DROPPED))
-
-
 def _with_known_classes(dataset: Dataset, embedded: Embedded) -> Embedded:
     known = is_in(embedded.samples.labels, training_classes(dataset, embedded.samples))
-    return embedded if known.all() else embedded.without(~known, _UNKNOWN_CLASS)
+    return embedded.without(~known, "its class is not in the training rows")

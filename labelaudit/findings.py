@@ -9,7 +9,7 @@ from labelaudit.result import Audit
 
 def class_rates(audit: Audit, rows: np.ndarray) -> dict[str, float]:
     """Among these rows, for each label that has no unassessed one."""
-    columns = {"wrong": audit.verdict.expected_wrong[rows], "unassessed": audit.unassessed[rows]}
+    columns = {"wrong": audit.flags.expected_wrong[rows], "unassessed": audit.unassessed[rows]}
     means = pd.DataFrame(columns).groupby(audit.samples.labels[rows]).mean()
     return means["wrong"][means["unassessed"] == 0].round(5).to_dict()
 

@@ -12,12 +12,20 @@ from labelaudit.core.errors import counted
 from labelaudit.core.settings import Settings
 from labelaudit.data import Dataset
 from labelaudit.data.decisions import Decisions
+from labelaudit.data.decisions.answers import Answer
 from labelaudit.data.samples import DROPPED, NO_LABEL, Samples
 from labelaudit.features import Embedded
-from labelaudit.features.values import Features
+from labelaudit.features.encoders.defaults import is_thorough
+from labelaudit.features.values import Features, ImageFeatures
+from labelaudit.issues import Issues
+from labelaudit.issues.conflicts import find_conflicts
+from labelaudit.issues.labels import find_doubtful, find_suspects
+from labelaudit.rate.check_sample import Measurement
 from labelaudit.rate.coverage import Coverage
-from labelaudit.rate.estimator import Estimator, Rate
-from labelaudit.rate.verdict import Verdict
+from labelaudit.rate.estimator import Estimator
+from labelaudit.rate.interval import Rate
+from labelaudit.rate.tickets import Population
+from labelaudit.rate.verdict import Flags, Verdict
 from labelaudit.scoring.label_scores import LabelScores
 from labelaudit.similarity import Groups
 
@@ -37,6 +45,7 @@ class Audit:
         conclusive: Whether the audit can tell. If not, `reason` says why.
         scores: Every scored sample, worst first.
         suspects: Those of them whose label is probably wrong.
+        issues: All that deserves a look, in the order of review.
         duplicates: Each sample that has a copy or a near-copy.
         skipped: Each sample that was not scored, and why.
         removed: The rows that a cleaned manifest lacks.
@@ -53,6 +62,8 @@ class Audit:
     groups: Groups
     label_scores: LabelScores
     verdict: Verdict
+    population: Population  # That a check sample is drawn from.
+    measurement: Measurement | None  # By a check sample that was answered.
 
     @property
     def samples(self) -> Samples:
@@ -72,7 +83,21 @@ class Audit:
 
     @property
     def reason(self) -> str | None:
-        return self.verdict.reason
+        if self.verdict.reason is None:
+            return None
+        closer = "look more closely with --effort thorough"
+        if not isinstance(self.features, ImageFeatures) or self.settings.model == "network":
+            closer = "try stronger features, such as the default model's with --effort thorough"
+        elif is_thorough(self.features.spec):
+            closer = "try --embeddings made for such images, since --effort thorough is in use"
+        return (
+            f"{self.verdict.reason} The model disputes {self.verdict.disputed_share:.1%} of the "
+            f"training labels. Measure the rate with `scan --check 100`, or {closer}."
+        )
+
+    @property
+    def flags(self) -> Flags:
+        return self.verdict.flags
 
     @property
     def conclusive(self) -> bool:
@@ -87,6 +112,10 @@ class Audit:
     def reviewed(self) -> np.ndarray:
         return self.decisions.reviewed(self.samples.rows)
 
+    @cached_property
+    def unsettled(self) -> np.ndarray:
+        return self.decisions.unsettled(self.samples.rows)
+
     @property
     def unassessed(self) -> np.ndarray:
         """Judged by neither the model nor a person."""
@@ -95,7 +124,7 @@ class Audit:
     @property
     def removable(self) -> np.ndarray:
         """The suspects that cleaning acts on: never held-out rows, and none without a verdict."""
-        return self.verdict.suspect & ~self.samples.held_out & self.may_remove
+        return self.flags.suspect & ~self.samples.held_out & self.may_remove
 
     @property
     def removed_rows(self) -> list[int]:
@@ -109,17 +138,47 @@ class Audit:
     def loss(self) -> np.ndarray:
         """A label that a person has settled is right."""
         loss = self.label_scores.loss
+        if self.decisions.readings and self.settings.model == "probe":
+            return -np.log1p(-self.flags.p_wrong.clip(max=1 - 1e-15))
         return np.where(self.reviewed, min(loss[self.training].min(), 0), loss)
+
+    @property
+    def p_wrong(self) -> np.ndarray:
+        """The network's loss is no probability."""
+        return self.flags.p_wrong * (1 if self.settings.model == "probe" else np.nan)
 
     @cached_property
     def ranking(self) -> np.ndarray:
         """Places in `samples`, worst first."""
-        return np.lexsort((-self.loss, ~self.verdict.suspect))
+        return np.lexsort((-self.loss, ~self.flags.suspect))
+
+    @cached_property
+    def found(self) -> Issues:
+        verdict, ranking, reviewed = self.verdict, self.ranking, self.reviewed
+        return Issues.join(
+            [
+                find_conflicts(self.samples.labels, self.groups.copy_sets, ranking, reviewed),
+                find_suspects(verdict, ranking),
+                find_doubtful(verdict, ranking, reviewed, self.unsettled),
+            ]
+        )
 
     @cached_property
     def suggested_labels(self) -> np.ndarray:
-        suggested = self.classes[self.label_scores.suggested]
-        return np.where(self.reviewed, self.samples.labels, suggested)
+        """Another class for a suspect or a doubtful sample, and its own label for the rest."""
+        labels, listed = (
+            self.samples.labels.copy(),
+            self.found.places[self.found.kinds != "conflict"],
+        )
+        labels[listed] = self.classes[self.label_scores.suggested[listed]]
+        return labels
+
+    def draw_check(self, size: int) -> list[Answer]:
+        """A random sample of the unreviewed training rows, to be answered."""
+        # Of a class that the model does not know, any label could be wrong.
+        p_wrong = np.where(self.label_scores.assessed, self.flags.p_wrong, 0.25)
+        by_row, column = pd.Series(p_wrong, self.samples.rows), self.dataset.label_column.name
+        return self.population.draw(column, by_row, self.decisions, size, self.settings.seed)
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -127,7 +186,7 @@ class Audit:
 
     @property
     def suspects(self) -> pd.DataFrame:
-        return self.table_of(int(self.verdict.suspect.sum()))[COLUMNS]
+        return self.table_of(int(self.flags.suspect.sum()))[COLUMNS]
 
     def table_of(self, count: int) -> pd.DataFrame:
         """The worst `count` samples."""
@@ -138,13 +197,39 @@ class Audit:
             samples.ids,
             samples.labels,
             self.suggested_labels[places],
-            self.label_scores.p_wrong[places] * ~self.reviewed[places],
+            self.p_wrong[places],
             self.loss[places],
             samples.splits,
             samples.groups,
-            self.verdict.suspect[places],
+            self.flags.suspect[places],
         )
         return self._table(samples.rows, dict(zip([*COLUMNS, "suspect"], values, strict=True)))
+
+    @property
+    def issues(self) -> pd.DataFrame:
+        places, samples = self.found.places, self.samples[self.found.places]
+        suggested = self.suggested_labels[places]
+        columns = {
+            "rank": np.arange(1, len(places) + 1),
+            "kind": self.found.kinds,
+            "id": samples.ids,
+            "label": samples.labels,
+            "suggested_label": np.where(suggested == samples.labels, "", suggested),
+            "score": self.flags.p_wrong[places],
+            "set": self.set_numbers[places],
+            "split": samples.splits,
+            "group": samples.groups,
+            "detail": self.found.details,
+        }
+        table = self._table(samples.rows, columns)
+        return table.assign(set=table["set"].astype("Int64").replace(0, pd.NA))
+
+    @cached_property
+    def set_numbers(self) -> np.ndarray:
+        """The sets of copies, numbered from 1 as users see them. 0 is no set."""
+        numbers, has_copy = np.zeros(len(self.samples), int), self.groups.has_copy
+        numbers[has_copy] = pd.factorize(self.groups.copy_sets[has_copy])[0] + 1
+        return numbers
 
     @property
     def skipped(self) -> pd.DataFrame:
@@ -155,7 +240,7 @@ class Audit:
     @property
     def duplicates(self) -> pd.DataFrame:
         copies = self.samples[self.groups.has_copy]
-        sets = pd.factorize(self.groups.copy_sets[self.groups.has_copy])[0] + 1
+        sets = self.set_numbers[self.groups.has_copy]
         columns = {
             "cluster": sets,
             "id": copies.ids,
@@ -171,11 +256,12 @@ class Audit:
         blank = int(reasons.str.startswith(NO_LABEL).sum())
         unreadable = int(skipped.unreadable.sum())
         dropped = int((reasons == DROPPED).sum())
+        unassessed = self.training & self.unassessed & (self.measurement is None)
         return Coverage(
-            covered=int((self.training & ~self.unassessed).sum()),
+            covered=int((self.training & ~unassessed).sum()),
             blank=blank,
             held_out=int((~self.training).sum()),
-            unassessed=int((self.training & self.unassessed).sum()),
+            unassessed=int(unassessed.sum()),
             other=len(skipped) - blank - unreadable - dropped,
             unreadable=unreadable,
         )
@@ -183,10 +269,14 @@ class Audit:
     def headline(self) -> list[str]:
         if self.reason:
             return ["Cannot tell how many labels are wrong.", self.reason]
-        return [f"Noise rate: {self.noise_rate}", str(self.coverage)]
+        lines = [f"Noise rate: {self.noise_rate}", str(self.coverage)]
+        if measured := self.measurement:
+            before = f"Before the corrections: {measured.original_rate}."
+            lines.insert(1, f"Measured on {counted(measured.answered, 'random sample')}. {before}")
+        return lines
 
     def __repr__(self) -> str:
-        suspects = f"{counted(int(self.verdict.suspect.sum()), 'suspect')} in {len(self.samples):,}"
+        suspects = f"{counted(int(self.flags.suspect.sum()), 'suspect')} in {len(self.samples):,}"
         return "\n".join([*self.headline(), f"{suspects} samples."])
 
     def _repr_html_(self) -> str:

@@ -69,9 +69,10 @@ def test_labels_stay_text_in_the_terminal_and_in_spreadsheets(cli, manifest):
     assert "=1+1" in set(read_csv("labelaudit-out/cleaned.csv")["label"])
 
 
-def test_the_python_example_runs(manifest, monkeypatch, capsys):
+def test_the_python_examples_run(manifest, monkeypatch, capsys):
     monkeypatch.chdir(manifest.parent)
-    exec(re.search(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL)[1], {})
+    for example in re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL):
+        exec(example, {})
     assert float(capsys.readouterr().out.split()[0]) == pytest.approx(0.1, abs=0.02)
 
 

@@ -89,7 +89,6 @@ def test_a_decision_lapses_when_the_label_changes_and_holds_for_one_column(manif
     ("rows", "cause"),
     [
         ("zero/0.png,delete,", "not one of"),
-        ("zero/0.png,,one", "not one of"),
         ("0.png,keep,\n1.png,keep,", "No id"),
         ("zero/0.png,relabel,", "no new_label"),
         ("zero/0.png,relabel,tow", "none of the classes"),

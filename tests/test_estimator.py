@@ -34,9 +34,8 @@ def test_the_rate_is_the_regression_s_output_and_sets_the_cut(digits):
 
 def test_n_and_the_class_count_are_clamped():
     counts = BUNDLED.binning.counts(np.repeat([0.0, 6.0], [800, 200]))
-    assert (
-        BUNDLED.rate(LossHistogram(10**6, 500, 0, True, counts)).estimate
-        == BUNDLED.rate(LossHistogram(10**8, 2000, 0, True, counts)).estimate
+    assert BUNDLED.estimate(LossHistogram(10**6, 500, True, counts)) == BUNDLED.estimate(
+        LossHistogram(10**8, 2000, True, counts)
     )
 
 
@@ -44,7 +43,7 @@ def test_n_and_the_class_count_are_clamped():
     ("change", "cause"),
     [
         ({"loss_kind": "other-1"}, "another kind"),
-        ({"format": 2}, "Upgrade"),
+        ({"format": 3}, "Upgrade"),
         ({"weights": []}, "not an"),
     ],
 )

@@ -27,9 +27,9 @@ def test_no_label_informs_the_scores_of_its_own_group(seed, group_size, held_out
     own = groups == groups[-1]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(head, "_PENALTIES", [0.3])
-        model = head.Head(blobs(labels, 2, seed), [(24, 1)], groups, training, seed)
+        model = head.Head(blobs(labels, 2, seed), [(24, 1)], groups, np.arange(60), training, seed)
         before, after = (
-            model.fit(each).predict(np.arange(60)) for each in (labels, (labels + own) % 3)
+            model.fit(each, 3).predict(np.arange(60)) for each in (labels, (labels + own) % 3)
         )
     np.testing.assert_allclose(after[own], before[own], atol=2e-4)
     assert np.abs(after - before)[~own].max() > 1e-3

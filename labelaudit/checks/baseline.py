@@ -114,7 +114,7 @@ def on_todays_scale(baseline: Baseline, audit: Audit, known: np.ndarray) -> Base
     ):
         return baseline
     # The rows' shares can add up to a little less than the rate, since none exceeds 1.
-    shares = audit.verdict.expected_wrong
+    shares = audit.flags.expected_wrong
     rate = audit.noise_rate.estimate + shares[rows].mean()
     rate -= shares[audit.training & ~audit.unassessed].mean()
     measures = baseline.measures | {"max_rate": round(float(rate), 5)}
@@ -122,6 +122,5 @@ def on_todays_scale(baseline: Baseline, audit: Audit, known: np.ndarray) -> Base
 
 
 def _method(audit: Audit) -> Method:
-    return Method(
-        audit.features.fingerprint, audit.estimator.loss_kind, audit.estimator.fingerprint
-    )
+    estimator = "check sample" if audit.measurement else audit.estimator.fingerprint
+    return Method(audit.features.fingerprint, audit.estimator.loss_kind, estimator)

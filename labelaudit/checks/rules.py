@@ -16,6 +16,10 @@ from labelaudit.findings import class_rates
 from labelaudit.result import Audit
 
 _MOST_UNREADABLE = 0.1
+_WAY_ON = (
+    "Hold the dataset to this run's baseline.json with --baseline, or measure the rate with a "
+    "check sample: `scan --check 100`."
+)
 _COUNTED = {
     "max_copies_across_splits": "Sets of copies that span splits",
     "max_patients_across_splits": "Patients in more than one split",
@@ -42,7 +46,11 @@ def run_checks(
             checks.append(_unless_partial(audit, _class_rate(audit, allowed, limit)))
         else:
             allowance = before[name] + rules.tolerance if name in before else 0
-            checks.append(_unless_partial(audit, _rate(audit, known, max(limit, allowance))))
+            checks.append(
+                _unless_partial(
+                    audit, _rate(audit, known, max(limit, allowance), by_estimate=name in before)
+                )
+            )
             checks += [check_new_samples(audit, known, limit, runtime)] if baseline else []
     return checks
 
@@ -63,34 +71,44 @@ def _count(audit: Audit, name: str, count: int, limit: float) -> Check:
     return Check(rule, status_of(count, count, limit), count, limit, message)
 
 
-def _rate(audit: Audit, known: np.ndarray, limit: float) -> Check:
-    """Unassessed rows could all be wrong, so any that no baseline has count against it."""
-    rate = audit.noise_rate
-    unjudged = (audit.unassessed & ~known)[audit.training].mean()
-    status = status_of(rate.estimate, rate.estimate * (1 - unjudged) + unjudged, limit)
-    message = (
-        f"{rate.estimate:.1%} of the labels are wrong (90% interval {rate.low:.1%} to "
-        f"{rate.high:.1%}); the limit is {limit:.1%}. {audit.coverage}"
-    )
+def _rate(audit: Audit, known: np.ndarray, limit: float, *, by_estimate: bool) -> Check:
+    """It passes only what the interval supports, unless there is a baseline's estimate to go by.
+
+    Unassessed rows could all be wrong, so any that no baseline has count against the limit.
+    """
+    rate, coverage = audit.noise_rate, audit.coverage
+    unjudged = (audit.unassessed & ~known)[audit.training].mean() if coverage.unassessed else 0
+    highest = rate.estimate if by_estimate else rate.high
+    status = status_of(rate.estimate, highest * (1 - unjudged) + unjudged, limit)
+    basis = "measured by a check sample" if audit.measurement else "estimated"
+    message = f"Wrong labels, {basis}: {rate}; the limit is {limit:.1%}. {coverage}"
     if status == "cannot tell":
-        message += (
-            " The unassessed ones could pass the limit. Review them, or add to their classes."
-        )
+        cause = "interval reaches past" if highest > limit else "unassessed rows could pass"
+        message += f" The {cause} the limit. {_WAY_ON}"
     return Check("max-rate", status, rate.estimate, limit, message)
 
 
 def _class_rate(audit: Audit, allowed: dict[str, float], limit: float) -> Check:
+    """`allowed` are a baseline's limits. Without one, a label's disputed share has to pass too."""
+    rule, labels = "max-class-rate", audit.samples.labels[audit.training]
     rates = class_rates(audit, audit.training)
-    worst = max(rates, key=lambda label: rates[label] - allowed.get(label, limit))
-    rate, limit = rates[worst], allowed.get(worst, limit)
-    unjudged = sorted(set(audit.samples.labels[audit.training]) - set(rates))
-    if rate <= limit and unjudged:
-        message = f"The model cannot recognise {some(unjudged)}."
-        return Check("max-class-rate", "cannot tell", rate, limit, message)
-    message = (
-        f"{rate:.1%} of the label {worst!r} are wrong; the limit is {limit:.1%}. {audit.coverage}"
-    )
-    return Check("max-class-rate", status_of(rate, rate, limit), rate, limit, message)
+    worst = max(rates, key=lambda label: rates[label] - allowed.get(label, limit), default=None)
+    if worst is not None and rates[worst] > (own := allowed.get(worst, limit)):
+        message = f"{rates[worst]:.1%} of the label {worst!r} are wrong; the limit is {own:.1%}."
+        return Check(rule, "failed", rates[worst], own, f"{message} {audit.coverage}")
+    if worst is None or set(labels) - set(rates):
+        message = f"The model cannot recognise {some(sorted(set(labels) - set(rates)))}."
+        return Check(rule, "cannot tell", None, limit, message)
+    disputed = (audit.label_scores.disputed & ~audit.reviewed)[audit.training]
+    shares = pd.Series(disputed).groupby(labels).mean().drop(list(allowed), errors="ignore")
+    if shares.max() > limit:
+        message = (
+            f"The model disputes {shares.max():.1%} of the label {shares.idxmax()!r}; the limit is "
+            f"{limit:.1%}. Review them, or hold the dataset to a --baseline."
+        )
+        return Check(rule, "cannot tell", rates[worst], limit, message)
+    message = f"{rates[worst]:.1%} of the label {worst!r} are wrong; the limit is {own:.1%}."
+    return Check(rule, "passed", rates[worst], own, f"{message} {audit.coverage}")
 
 
 def _unless_partial(audit: Audit, check: Check) -> Check:

@@ -49,12 +49,21 @@ def scan(
     settings: Settings,
     output: Folder = Path("labelaudit-out"),
     top: Annotated[int | None, Option(min=0, help="List this many in suspects.csv.")] = None,
+    check: Annotated[
+        int | None, Option(min=1, help="Draw this many rows at random into check.csv.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Estimate the noise rate, rank the suspects, and write a cleaned manifest and a report."""
     render.scan(
         labelaudit.scan(
-            dataset, settings, output=output, top=top, overwrite=overwrite, progress=Bars()
+            dataset,
+            settings,
+            output=output,
+            top=top,
+            check=check,
+            overwrite=overwrite,
+            progress=Bars(),
         )
     )
 

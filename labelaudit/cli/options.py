@@ -45,8 +45,8 @@ _MODEL = {
         "The fraction of training rows to flag, in place of the estimate.",
     ),
     "decisions": (
-        list[Path] | None,
-        "A decisions.csv from a review. It beats the model. Repeatable.",
+        list[str] | None,
+        "A decisions.csv from a review. Repeatable. '' ignores NAME.decisions.csv.",
     ),
 }
 _RUN = {

@@ -34,8 +34,11 @@ def rate(audit: "Audit") -> None:
 def scan(result: "Scan") -> None:
     summary = result.summary
     rate(result)
-    hints = "" if result.conclusive else " (hints only)"
-    say(f"Suspects: {summary['suspects']:,} of {summary['samples']:,} samples{hints}")
+    guess = "" if result.conclusive else " (a best guess; none is removed)"
+    say(f"Suspects: {summary['suspects']:,} of {summary['samples']:,} samples{guess}")
+    say(f"Doubtful: {summary['issues']['doubtful']:,} more, to review and never removed unseen")
+    if review := summary["review"]:
+        say(review["paragraph"])
     if result.conclusive:
         _rates(result)
     for name, what in (
@@ -47,7 +50,9 @@ def scan(result: "Scan") -> None:
             say(f"{what}: {count:,}", "yellow")
     if result.files:
         cleaned = result.files["cleaned"]
-        say(f"Wrote {cleaned.parent}: open report.html to review the suspects.")
+        say(f"Wrote {cleaned.parent}: open report.html to review, or see issues.csv.")
+        if check := result.files.get("check"):
+            say(f"Answer {check.name} in order, or in the report, and pass it to --decisions.")
         say(f"{cleaned.name} leaves out {counted(summary['removed'], 'row')}.")
         root_hint(cleaned, result.dataset.root)
 
@@ -73,7 +78,7 @@ def _rates(result: "Scan") -> None:
         ),
     )
     if len(splits) > 1:
-        interval = "{estimate:.1%} ({low:.1%} to {high:.1%})".format
+        interval = "{low:.1%} to {high:.1%}".format
         show_table(
             ("Split", "Samples", "Unassessed", "Wrong", "Suspects"),
             (
@@ -100,7 +105,7 @@ def cleaning(result: "Cleaning") -> None:
     say(f"Removed {counted(len(result.removed), 'row')}, saved in {result.files[1]}")
     for file in result.files[2:] if result.relabelled else ():
         say(f"Relabelled {counted(len(result.relabelled), 'row')}; the old labels are in {file}")
-    if spared := (result.audit.verdict.suspect & result.audit.samples.held_out).sum():
+    if spared := (result.audit.flags.suspect & result.audit.samples.held_out).sum():
         say(f"Left {counted(spared, 'suspect')} outside the training rows alone; see scan.")
     root_hint(result.files[0], result.audit.dataset.root)
 

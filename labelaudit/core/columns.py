@@ -1,5 +1,6 @@
 """The base of the values that hold one entry a sample."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
@@ -15,3 +16,7 @@ class Columns:
 
     def __getitem__(self, selection: np.ndarray) -> Self:
         return replace(self, **{f.name: getattr(self, f.name)[selection] for f in fields(self)})
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))

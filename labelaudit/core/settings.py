@@ -51,7 +51,8 @@ class Settings:
             file, an array or a DataFrame.
         estimator: A file from `fit_estimator`.
         forget_rate: The fraction of training rows to flag, whatever the estimate.
-        decisions: A reviewer's decisions: a file or a DataFrame, or a list of them.
+        decisions: A reviewer's decisions: a file or a DataFrame, or a list of them. The
+            file NAME.decisions.csv beside the dataset applies too, unless one of them is "".
         cache_dir, device, workers, cluster: Where the work runs.
         seed: Seeds every random draw.
 
@@ -141,7 +142,7 @@ class Settings:
     @property
     def input_files(self) -> list[Path]:
         given = [self.encoder, self.embeddings, self.probs, self.estimator, *self.decision_sources]
-        return [Path(file) for file in given if is_path(file)]
+        return [Path(file) for file in given if is_path(file) and file]
 
     @property
     def cache_folder(self) -> Path:

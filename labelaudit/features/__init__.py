@@ -12,7 +12,7 @@ from labelaudit.features.encoders.spec import EncoderSpec
 from labelaudit.features.execution import open_workers
 from labelaudit.features.images import encode_images, require_weights
 from labelaudit.features.supplied import read_supplied
-from labelaudit.features.values import Features
+from labelaudit.features.values import Features, ImageFeatures
 
 FeatureSource = EncoderOptions | EncoderSpec | SuppliedVectors
 
@@ -26,8 +26,17 @@ class Embedded:
     skipped: Skipped
 
     def without(self, unwanted: np.ndarray, reason: str) -> "Embedded":
+        if not unwanted.any():
+            return self
         skipped = self.skipped.plus(self.samples.rows[unwanted], reason)
         return Embedded(self.samples[~unwanted], self.features[~unwanted], skipped)
+
+    def image_hashes(self, rows: int) -> np.ndarray:
+        """By row, or blank. A supplied vector's hash changes with its model, so it is no use."""
+        hashes = np.full(rows, "", object)
+        if isinstance(self.features, ImageFeatures):
+            hashes[self.samples.rows] = self.features.hashes
+        return hashes
 
 
 def embed(dataset: Dataset, source: FeatureSource, runtime: Runtime) -> Embedded:

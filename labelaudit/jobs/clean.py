@@ -14,6 +14,7 @@ from labelaudit.core.options import PathLike, PathOrData
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import load_dataset
+from labelaudit.data.decisions import decision_sources
 from labelaudit.outputs.destination import Destination
 from labelaudit.result import Audit
 
@@ -84,10 +85,11 @@ def clean(
         True
     """
     loaded = load_dataset(dataset, settings.layout)
-    files = _files(loaded.output(output, "cleaned"), relabel or bool(settings.decision_sources))
+    sources = decision_sources(loaded, settings.decision_sources)
+    files = _files(loaded.output(output, "cleaned"), relabel or bool(sources))
     destination = Destination(files, [loaded], settings.input_files, overwrite)
     audit = run_audit(loaded, settings, progress)
-    if not audit.may_remove and not settings.decision_sources:
+    if not audit.may_remove and not sources:
         raise CannotTellError(f"{audit.reason} Nothing was written.")
     new_labels = dict(audit.decisions.relabelled) | (_corrections(audit) if relabel else {})
     removed = [row for row in audit.removed_rows if row not in new_labels]
@@ -109,5 +111,5 @@ def _files(cleaned: Path | None, relabels: bool) -> list[Path]:
 
 def _corrections(audit: Audit) -> dict[int, str]:
     samples, suggested = audit.samples, audit.suggested_labels
-    sure = audit.removable & (audit.label_scores.p_suggested > 0.5) & (suggested != samples.labels)
+    sure = audit.removable & (audit.flags.p_wrong * audit.label_scores.suggested_share > 0.5)
     return dict(sorted(zip(samples.rows[sure].tolist(), suggested[sure], strict=True)))

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -69,7 +69,7 @@ def fit_estimator(
     for number, dataset in enumerate(loaded, 1):
         name = dataset.path.resolve().stem if dataset.path else f"dataset {number}"
         progress.note(f"Dataset {number} of {len(loaded)}: {name}")
-        prepared = prepare(dataset.training_only(), settings, progress)
+        prepared = prepare(dataset.training_only(), replace(settings, decisions=""), progress)
         found = _runs(prepared, subsets, settings, progress)
         records += [{"dataset": name} | run for run in found[:runs]]
     table = pd.DataFrame(records)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelaudit.audit import audit_labels, prepare
+from labelaudit.audit import Auditor, prepare
 from labelaudit.core.errors import InputError, some
 from labelaudit.core.options import PathLike, PathOrData
 from labelaudit.core.progress import SILENT, Progress
@@ -150,7 +150,7 @@ def _audit_without_test_rows(dataset: Dataset, settings: Settings, progress: Pro
     prepared = prepare(dataset, settings, progress)
     samples = with_test_rows(prepared.embedded.samples, prepared.groups.cv_groups, settings.seed)
     prepared = replace(prepared, embedded=replace(prepared.embedded, samples=samples))
-    return audit_labels(prepared, settings, progress)
+    return Auditor(prepared, settings, progress).audit(prepared.decisions)
 
 
 def _task(audit: Audit, *, validate: bool) -> tuple[list[str], Task]:
@@ -163,15 +163,17 @@ def _task(audit: Audit, *, validate: bool) -> tuple[list[str], Task]:
     noise = Noise(
         rate=audit.noise_rate.estimate if audit.conclusive else 0,
         forget_rate=audit.settings.forget_rate,
-        suspect=audit.verdict.suspect & audit.may_remove,
+        suspect=audit.flags.suspect & audit.may_remove,
         reviewed=audit.reviewed,
-        droppable=(audit.label_scores.assessed | (not audit.conclusive)) & ~audit.reviewed,
+        droppable=(audit.label_scores.assessed | (not audit.conclusive))
+        & ~audit.reviewed
+        & ~audit.unsettled,
     )
     classes, labels = number_classes(samples.labels, training)
     return classes.tolist(), Task(
         samples=samples,
         features=audit.features,
-        cv_groups=cv_groups,
+        groups=audit.groups,
         labels=labels,
         classes=len(classes),
         training=np.flatnonzero(training & ~validation),

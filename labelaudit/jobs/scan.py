@@ -11,6 +11,7 @@ from labelaudit.core.options import PathLike, PathOrData
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import Dataset, load_dataset
+from labelaudit.data.decisions.answers import as_table
 from labelaudit.outputs import tables
 from labelaudit.outputs.destination import Destination
 from labelaudit.outputs.report import render_report
@@ -52,6 +53,7 @@ def scan(
     *,
     output: PathLike = "labelaudit-out",
     top: int | None = None,
+    check: int | None = None,
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> Scan:
@@ -63,6 +65,7 @@ def scan(
         settings: The shared options.
         output: The folder for the results.
         top: Lists this many of the worst samples in suspects.csv, in place of the suspects.
+        check: Also writes check.csv: this many randomly drawn rows, whose answers measure the rate.
         overwrite: Replaces files that are not this dataset's own unchanged results.
         progress: Hears what the run finds and how far it is.
 
@@ -73,24 +76,28 @@ def scan(
     """
     if top is not None and top < 0:
         raise InputError(f"--top cannot be negative, and {top} is.")
+    if check is not None and check < 1:
+        raise InputError(f"--check must be at least 1, not {check}.")
     loaded, folder = load_dataset(dataset, settings.layout), Path(output)
     _refuse_input_folder(folder, loaded)
     cleaned = "cleaned.parquet" if loaded.table.suffix == ".parquet" else "cleaned.csv"
-    names = ("suspects.csv", "scores.parquet", cleaned, "duplicates.csv", "summary.json")
-    files = [folder / name for name in (*names, "report.html")]
+    names = ["suspects.csv", "issues.csv", "scores.parquet", cleaned, "duplicates.csv"]
+    names += ["summary.json", "report.html", *["check.csv"] * bool(check)]
+    files = [folder / name for name in names]
     destination = Destination(files, [loaded], settings.input_files, overwrite)
     audit = run_audit(loaded, settings, progress)
-    summary = summarise(audit)
-    destination.write(
-        [
-            tables.spreadsheet_csv(audit.suspects if top is None else audit.table_of(top)[COLUMNS]),
-            tables.parquet(audit.scores),
-            loaded.manifest(loaded.rows_without(audit.removed_rows), audit.decisions.relabelled),
-            tables.spreadsheet_csv(audit.duplicates),
-            json.dumps(summary, indent=2).encode() + b"\n",
-            render_report(audit, summary, settings.runtime(progress)),
-        ]
-    )
+    summary, drawn = summarise(audit), audit.draw_check(check) if check else []
+    contents = [
+        tables.spreadsheet_csv(audit.suspects if top is None else audit.table_of(top)[COLUMNS]),
+        tables.spreadsheet_csv(audit.issues),
+        tables.parquet(audit.scores),
+        loaded.manifest(loaded.rows_without(audit.removed_rows), audit.decisions.relabelled),
+        tables.spreadsheet_csv(audit.duplicates),
+        json.dumps(summary, indent=2).encode() + b"\n",
+        render_report(audit, summary, drawn, settings.runtime(progress)),
+        tables.spreadsheet_csv(as_table(drawn).drop(columns=["reviewed_label", "final"])),
+    ]
+    destination.write(contents[: len(files)])
     return _as_scan(audit, summary, files)
 
 

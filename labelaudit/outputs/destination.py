@@ -10,6 +10,7 @@ from pathlib import Path
 from labelaudit.core.errors import InputError
 from labelaudit.core.files import write_files
 from labelaudit.data import Dataset
+from labelaudit.data.decisions import default_file
 
 # Holds, for each result in its folder, a hash of its content and of the data that it came from.
 RECORD = ".labelaudit.json"
@@ -27,7 +28,9 @@ class Destination:
         overwrite: bool,
     ) -> None:
         self.files, self._datasets, self._overwrite = list(files), datasets, overwrite
-        sources = (s for d in datasets for s in (d.path, d.root, *d.samples.sources))
+        sources = (
+            s for d in datasets for s in (d.path, d.root, default_file(d), *d.samples.sources)
+        )
         inputs = [*inputs, *(source for source in sources if isinstance(source, Path))]
         existing = {_inode(file): file for file in files if file.exists()}
         if existing and (shared := existing.keys() & map(_inode, inputs)):

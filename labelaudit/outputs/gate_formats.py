@@ -7,6 +7,7 @@ from dataclasses import asdict
 from xml.etree import ElementTree
 
 from labelaudit.checks.check import Check, overall
+from labelaudit.outputs.summary import noise_rate
 from labelaudit.result import Audit
 
 FORMAT = 1
@@ -16,7 +17,7 @@ def as_json(checks: Sequence[Check], audit: Audit) -> bytes:
     content = {
         "format": FORMAT,
         "status": overall(checks),
-        "noise_rate": asdict(audit.noise_rate),
+        "noise_rate": noise_rate(audit),
         "coverage": asdict(audit.coverage),
         "conclusive": audit.conclusive,
         "rules": [asdict(check) for check in checks],

@@ -11,6 +11,8 @@ from labelaudit import __version__
 from labelaudit.core.options import is_path
 from labelaudit.features.values import ImageFeatures
 from labelaudit.findings import class_rates, overlaps
+from labelaudit.issues import KINDS
+from labelaudit.outputs.review_summary import summarise_review
 from labelaudit.result import Audit
 
 FORMAT = 1
@@ -24,12 +26,15 @@ def summarise(audit: Audit) -> dict[str, Any]:
         "format": FORMAT,
         "samples": len(audit.samples),
         "classes": sorted(pd.unique(audit.samples.labels)),
-        "noise_rate": asdict(audit.noise_rate),
+        "noise_rate": noise_rate(audit),
+        "disputed_share": round(audit.verdict.disputed_share, 5),
         "coverage": asdict(audit.coverage),
         "conclusive": audit.conclusive,
         "reason": audit.reason,
-        "suspects": int(audit.verdict.suspect.sum()),
+        "suspects": int(audit.flags.suspect.sum()),
         "removed": len(audit.removed_rows),
+        "issues": {kind: int((audit.found.kinds == kind).sum()) for kind in KINDS},
+        "review": summarise_review(audit),
         "by_class": _by_class(audit),
         "by_split": _by_split(audit),
         "confusions": _confusions(audit.suspects),
@@ -40,8 +45,12 @@ def summarise(audit: Audit) -> dict[str, Any]:
     }
 
 
+def noise_rate(audit: Audit) -> dict[str, Any]:
+    return asdict(audit.noise_rate) | {"basis": "review" if audit.measurement else "model"}
+
+
 def _counts(audit: Audit, keys: np.ndarray, rows: np.ndarray) -> dict[Any, dict[Any, int]]:
-    flags = {"samples": 1, "unassessed": audit.unassessed, "suspects": audit.verdict.suspect}
+    flags = {"samples": 1, "unassessed": audit.unassessed, "suspects": audit.flags.suspect}
     return pd.DataFrame(flags)[rows].groupby(keys[rows]).sum().to_dict("index")
 
 

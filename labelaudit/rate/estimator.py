@@ -10,35 +10,15 @@ from typing import Any
 import numpy as np
 
 from labelaudit.core.errors import InputError
-from labelaudit.core.formats import Format
+from labelaudit.core.formats import Fields, Format
 from labelaudit.core.options import PathLike
 from labelaudit.rate.histogram import Binning, LossHistogram
+from labelaudit.scoring.label_scores import LabelScores
+from labelaudit.scoring.suspects import worst
 from labelaudit.training.noise import forget_rate_for, forgotten
 
 # An estimator holds only for the kind of loss that it was fitted on.
-LOSS_KINDS = {"probe": "probe-posterior-2", "network": "network-compact-2"}
-_USELESS_REACH = 0.12
-
-
-@dataclass(frozen=True)
-class Rate:
-    """The share of wrong labels, with its 90% interval."""
-
-    estimate: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, estimate: float, low: float, high: float) -> "Rate":
-        return cls(*(round(float(np.clip(value, 0, 1)), 5) for value in (estimate, low, high)))
-
-    def __str__(self) -> str:
-        return f"{self.estimate:.1%} (90% interval {self.low:.1%} to {self.high:.1%})"
-
-    @property
-    def is_bounded(self) -> bool:
-        """An estimate that could be far off gets the interval 0 to 1."""
-        return self.high - self.low < 1
+LOSS_KINDS = {"probe": "probe-posterior-3", "network": "network-compact-2"}
 
 
 @dataclass(frozen=True)
@@ -48,32 +28,21 @@ class Estimator:
     weights: list[float]  # One for each bin's share, then log N, log classes and the intercept.
     samples_range: list[int]
     classes_range: list[int]
-    below: list[float]  # The interval's reach on each side, as weights on `spread_terms`.
-    above: list[float]
-    most_undecided: float  # Past this, the estimate may be all hard images and no wrong labels.
     fitted_on: dict[str, Any]
 
-    def rate(self, histogram: LossHistogram) -> Rate:
+    def estimate(self, histogram: LossHistogram) -> float:
         """N and the class count are clamped to the fitted range."""
-        counts, samples, classes = histogram.counts, histogram.samples, histogram.classes
-        inputs = regression_inputs(
-            counts, median([samples, *self.samples_range]), median([classes, *self.classes_range])
-        )
-        estimate = float(np.clip(inputs @ self.weights, 0, 1))
-        undecided = self.binning.undecided(counts)
-        terms = spread_terms(undecided, histogram.overlap, samples, classes, estimate)
-        # No estimate is good to the last few samples.
-        below, above = (terms @ side + 3 / samples + 0.001 for side in (self.below, self.above))
-        useless = undecided > self.most_undecided or max(below, above) > _USELESS_REACH
-        if useless or not histogram.recognised:
-            return Rate.of(estimate, 0, 1)
-        return Rate.of(estimate, estimate - below, estimate + above)
+        samples = median([histogram.samples, *self.samples_range])
+        classes = median([histogram.classes, *self.classes_range])
+        inputs = regression_inputs(histogram.counts, samples, classes)
+        return float(np.clip(inputs @ self.weights, 0, 1))
 
-    def suspects(self, rate: Rate, rows: int) -> int:
-        """How many of the worst rows to flag. Li and Tarroni stay a little under their rate."""
+    def likely_errors(self, scores: LabelScores, estimate: float) -> np.ndarray:
+        """The worst rows, as many as the estimate says. Li and Tarroni stay a little under it."""
+        rows = int(scores.assessed.sum())
         if self.loss_kind == LOSS_KINDS["network"]:
-            return forgotten(rows, forget_rate_for(rate.estimate))
-        return round(rate.estimate * rows)
+            return worst(scores.loss, scores.assessed, forgotten(rows, forget_rate_for(estimate)))
+        return worst(scores.loss, scores.assessed & (scores.p_wrong > 0.5), estimate * rows)
 
     @property
     def fingerprint(self) -> str:
@@ -83,29 +52,18 @@ class Estimator:
         return _FORMAT.dumps(self, indent=1) + "\n"
 
 
-_FORMAT = Format(Estimator, "an estimator", "Make one with fit-estimator.")
+def _from_format_1(old: Fields) -> Fields:
+    """It had an interval of its own. Its probe's losses were -ln(1 - p_wrong), as today's are."""
+    kind = old["loss_kind"].replace("probe-posterior-2", "probe-posterior-3")
+    kept = {n: value for n, value in old.items() if n not in ("below", "above", "most_undecided")}
+    return kept | {"loss_kind": kind}
+
+
+_FORMAT = Format(Estimator, "an estimator", "Make one with fit-estimator.", {1: _from_format_1})
 
 
 def regression_inputs(counts: np.ndarray, samples: float, classes: float) -> np.ndarray:
     return np.r_[counts / counts.sum(), np.log(samples), np.log(classes), 1]
-
-
-def spread_terms(
-    undecided: float, overlap: float, samples: int, classes: int, rate: float
-) -> np.ndarray:
-    """What makes an estimate uncertain: labels that could go either way, and few samples.
-
-    Errors on look-alike images also hide where classes overlap, most of all between few classes.
-    """
-    by_chance = np.sqrt(np.array([1, undecided]) / samples)
-    return np.r_[
-        1,
-        rate,
-        undecided,
-        undecided**2,
-        by_chance,
-        overlap / max(classes - 1, 1) ** np.array([0.5, 1]),
-    ]
 
 
 def load_estimator(path: PathLike | None, model: str) -> Estimator:
@@ -117,8 +75,6 @@ def load_estimator(path: PathLike | None, model: str) -> Estimator:
             f"{file} was fitted on another kind of loss ({estimator.loss_kind}, not "
             f"{LOSS_KINDS[model]}). Fit one for this model with fit-estimator."
         )
-    try:
-        estimator.rate(LossHistogram(1, 2, 0, True, np.ones(estimator.binning.bins)))
-    except ValueError:  # Its lists have the wrong lengths.
-        raise _FORMAT.refusal(file) from None
+    if len(estimator.weights) != estimator.binning.bins + 3:
+        raise _FORMAT.refusal(file, " (it needs a weight for each bin, and three more)")
     return estimator

@@ -34,11 +34,6 @@ class Binning:
         position = np.linspace(0, 1, self.bins, endpoint=False)
         return -np.expm1(-self.top * position) if self.top else position
 
-    def undecided(self, counts: np.ndarray) -> float:
-        """From 0, where every label is plainly right or wrong, to 0.25, where each is a toss-up."""
-        p_wrong = self.p_wrong()
-        return float(counts @ (p_wrong * (1 - p_wrong)) / counts.sum())
-
 
 BINNINGS = {"probe": Binning(), "network": Binning(top=None)}
 
@@ -47,18 +42,13 @@ BINNINGS = {"probe": Binning(), "network": Binning(top=None)}
 class LossHistogram:
     """All that an estimator reads of a run."""
 
-    samples: int  # Distinct images.
+    samples: int
     classes: int
-    overlap: float
     recognised: bool  # Enough rows are assessed. The other fields are then of those alone.
     counts: np.ndarray
 
 
-def histogram_of(
-    scores: LabelScores, copy_sets: np.ndarray, classes: int, binning: Binning
-) -> LossHistogram:
+def histogram_of(scores: LabelScores, classes: int, binning: Binning) -> LossHistogram:
     recognised = bool(scores.assessed.mean() > 1 - MOST_UNASSESSED)
-    rows = scores.assessed | (not recognised)
-    samples, overlap = len(np.unique(copy_sets[rows])), float(scores.overlap[rows].mean())
-    counts = binning.counts(scores.rate_loss[rows])
-    return LossHistogram(samples, classes, overlap, recognised, counts)
+    losses = scores.rate_loss[scores.assessed | (not recognised)]
+    return LossHistogram(len(losses), classes, recognised, binning.counts(losses))

@@ -60,7 +60,7 @@ def subset_runs(
         scores = scorer(labels)
         if model == "network":  # Its losses do not depend on what another model recognises.
             scores = replace(scores, assessed=np.ones(len(labels), bool))
-        histogram = histogram_of(scores, groups.copy_sets, len(classes), BINNINGS[model])
+        histogram = histogram_of(scores, len(classes), BINNINGS[model])
         rate = (labels != truth)[scores.assessed | (not histogram.recognised)].mean()
         run = {"encoder": encoder, "noise": str(kind), "rate": float(rate)}
         runs.append(run | vars(histogram) | {"counts": histogram.counts.tolist()})

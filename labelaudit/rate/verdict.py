@@ -1,32 +1,43 @@
-"""From label scores to noise rates, suspects, and whether either can be trusted.
+"""From label scores to noise rates, suspects, and whether either can be trusted."""
 
-Decisions are evidence and not edits. Rates come from the labels as they were given, less what a
-review has settled: a model of the corrected labels would take the errors left for class overlap.
-"""
-
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from labelaudit.core.columns import Columns
 from labelaudit.core.errors import some
 from labelaudit.data.samples import Samples
-from labelaudit.rate.estimator import Estimator, Rate
-from labelaudit.rate.histogram import MOST_UNASSESSED, histogram_of
+from labelaudit.rate.estimator import Estimator
+from labelaudit.rate.histogram import MOST_UNASSESSED
+from labelaudit.rate.interval import Rate, estimate_rate
+from labelaudit.scoring import suspects
 from labelaudit.scoring.label_scores import LabelScores
 from labelaudit.similarity import Groups
+from labelaudit.similarity.subtypes import in_subtypes
 
 _LARGEST_UNASSESSED_CLASS = 0.02
+_MOST_UNDECIDED = 0.03
+_LARGEST_DISAGREEMENT = 0.1  # Between the regression and the mean of p_wrong.
+
+
+@dataclass(frozen=True)
+class Flags(Columns):
+    suspect: np.ndarray
+    doubtful: np.ndarray
+    p_wrong: np.ndarray
+    expected_wrong: np.ndarray  # The sample's part in its split's rate.
+    weights: np.ndarray  # In that rate. Copies with one label count once.
 
 
 @dataclass(frozen=True)
 class Verdict:
     noise_rate: Rate
+    original_rate: Rate  # Before any review.
     split_rates: dict[str, Rate]
+    disputed_share: float  # Of the training labels.
     reason: str | None  # Why the audit cannot tell.
-    suspect: np.ndarray
-    # Each sample's part in its split's rate, so that classes add up to the whole.
-    expected_wrong: np.ndarray
+    flags: Flags
 
 
 def reach_verdict(
@@ -35,106 +46,77 @@ def reach_verdict(
     groups: Groups,
     scores: LabelScores,
     estimator: Estimator,
-    *,
-    reviewed: np.ndarray | None = None,
-    dropped: np.ndarray | None = None,
-    forget_rate: float | None = None,
+    settled: np.ndarray,
 ) -> Verdict:
-    nobody = np.zeros(len(samples), bool)
-    reviewed, dropped = (nobody if mask is None else mask for mask in (reviewed, dropped))
-    classes = len(pd.unique(samples.labels[training]))
-    suspect, expected_wrong = nobody.copy(), np.zeros(len(samples))
+    """On the labels as they were given. `settled` rows of an unassessed class are no obstacle."""
+    labels, classes = pd.factorize(samples.labels)
+    sets = groups.copy_sets.astype(np.int64) * len(classes) + labels
+    subtype = in_subtypes(labels, scores.p_wrong, training, samples.groups, groups)
+    size = len(samples)
+    flags = Flags(np.zeros(size, bool), np.zeros(size, bool), scores.p_wrong, *np.zeros((2, size)))
 
-    def rated(mask: np.ndarray) -> np.ndarray:
-        """Without the rows of unassessed classes that a review has settled."""
-        open_rows = mask & (scores.assessed | ~reviewed)
-        return open_rows if open_rows.any() else mask
+    def distinct(among: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows that count; one of each set of copies; and each row's place among those."""
+        counted = among & (scores.assessed | ~settled)
+        rows = np.flatnonzero(counted if counted.any() else among)
+        places = pd.factorize(sets[rows])[0]
+        return rows, rows[np.unique(places, return_index=True)[1]], places
 
-    def rate_of(mask: np.ndarray) -> tuple[Rate, np.ndarray, np.ndarray]:
-        histogram = histogram_of(scores[mask], groups.copy_sets[mask], classes, estimator.binning)
-        rate = estimator.rate(histogram)
-        flagged = _cut(scores[mask], estimator.suspects(rate, int(scores.assessed[mask].sum())))
-        shares = _shares(scores[mask], flagged, rate)
-        left = _after_review(rate, shares, scores.assessed[mask], reviewed[mask], dropped[mask])
-        return left, flagged, shares
+    def judge(among: np.ndarray, reason: str | None) -> Rate:
+        rows, first, places = distinct(among)
+        own, rate = scores[first], estimate_rate(scores[first], len(classes), estimator)
+        if reason:
+            cut = suspects.best_guess(own, rate.estimate)
+        else:
+            likely = estimator.likely_errors(own, rate.estimate) & ~subtype[first]
+            cut = suspects.removable(own, labels[first], likely)
+        flags.suspect[rows] = cut[places] & (
+            suspects.is_listed(scores[rows]) | (rows == first[places])
+        )
+        flags.expected_wrong[rows] = _shares(own, rate.estimate)[places]
+        flags.weights[rows] = scores.assessed[rows] / np.bincount(places)[places]
+        # Many copies of a wrong label must not pass for one.
+        return replace(rate, high=max(rate.high, round(flags.expected_wrong[rows].mean(), 5)))
 
-    split_rates = {}
-    for split in sorted(pd.unique(samples.splits)):
-        own = rated(samples.splits == split)
-        split_rates[split], suspect[own], expected_wrong[own] = rate_of(own)
-    own = rated(training)
-    noise_rate, suspect[own], expected_wrong[own] = rate_of(own)
-    if forget_rate is not None:
-        left = training & ~dropped
-        suspect[left] = _forgotten(samples.labels[left], scores[left], reviewed[left], forget_rate)
-    reason = _reason(samples.labels[own], groups.cv_groups[own], scores.assessed[own], noise_rate)
-    return Verdict(noise_rate, split_rates, reason, suspect & ~reviewed, expected_wrong * ~reviewed)
-
-
-def _worst(loss: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
-    rows = np.flatnonzero(among)
-    flagged = np.zeros(len(loss), bool)
-    flagged[rows[np.argsort(-loss[rows], kind="stable")[:count]]] = True
-    return flagged
-
-
-def _cut(scores: LabelScores, count: int) -> np.ndarray:
-    return _worst(scores.loss, scores.assessed, count) & scores.accusable
+    first = distinct(training)[1]
+    estimate = estimate_rate(scores[first], len(classes), estimator).estimate
+    reason = _reason(samples.labels[first], groups.cv_groups[first], scores[first], estimate)
+    split_rates = {s: judge(samples.splits == s, reason) for s in sorted(pd.unique(samples.splits))}
+    noise_rate = judge(training, reason)
+    flags = replace(flags, doubtful=suspects.is_listed(scores) & ~flags.suspect)
+    disputed = float(scores.disputed[first].mean())
+    return Verdict(noise_rate, noise_rate, split_rates, disputed, reason, flags)
 
 
-def _forgotten(
-    labels: np.ndarray, scores: LabelScores, reviewed: np.ndarray, share: float
-) -> np.ndarray:
-    """The user's own cut. With nothing to judge by, it falls on each class alike."""
-    parts = [scores.assessed]
-    if len(pd.unique(labels[scores.assessed])) < 2:
-        parts = [labels == label for label in pd.unique(labels)]
-    cuts = (_worst(scores.loss, part & ~reviewed, round(share * part.sum())) for part in parts)
-    return np.logical_or.reduce([*cuts])
-
-
-def _shares(scores: LabelScores, flagged: np.ndarray, rate: Rate) -> np.ndarray:
-    weights = np.where(np.isnan(scores.p_wrong), flagged, scores.p_wrong) * scores.assessed
-    total = rate.estimate * scores.assessed.sum()
+def _shares(scores: LabelScores, estimate: float) -> np.ndarray:
+    weights = scores.p_wrong * scores.assessed
+    total = estimate * scores.assessed.sum()
     return (weights * total / weights.sum()).clip(max=1) if weights.any() else weights
 
 
-def _after_review(
-    rate: Rate, shares: np.ndarray, assessed: np.ndarray, reviewed: np.ndarray, dropped: np.ndarray
-) -> Rate:
-    """What is still wrong: the reviewed rows' part goes, and the uncertainty on the rest stays."""
-    if not reviewed.any() or not (left := (assessed & ~dropped).sum()):
-        return rate
-    unreviewed = (assessed & ~reviewed).sum()
-    wrong = min(rate.estimate * assessed.sum() - shares[reviewed].sum(), unreviewed)
-    estimate = max(wrong, 0) / left
-    if not rate.is_bounded:
-        return Rate.of(estimate, 0, 1)
-    below, above = (
-        np.array([rate.estimate - rate.low, rate.high - rate.estimate]) * unreviewed / left
-    )
-    return Rate.of(estimate, estimate - below, estimate + above)
-
-
 def _reason(
-    labels: np.ndarray, cv_groups: np.ndarray, assessed: np.ndarray, rate: Rate
+    labels: np.ndarray, cv_groups: np.ndarray, scores: LabelScores, estimate: float
 ) -> str | None:
-    shares = pd.Series(labels[~assessed]).value_counts().sort_index() / len(labels)
-    remedy = (
-        "Add samples, merge classes that look alike, or try a stronger --encoder or --embeddings."
-    )
+    assessed, p_wrong = scores.assessed, scores.p_wrong[scores.assessed]
+    unassessed = pd.Series(labels[~assessed]).value_counts().sort_index() / len(labels)
+    few = ""
     if (count := len(np.unique(cv_groups))) < len(labels) / 5:
-        remedy = f"The rows form only {count:,} groups of patients or copies; check --group-column."
+        few = f" The rows form only {count:,} groups of patients or related images."
     if len(pd.unique(labels[assessed])) < 2:
         return (
             "The model cannot tell the classes apart: there are too few images or patients, or "
-            f"the images do not show the labels. {remedy}"
+            f"the images do not show the labels.{few}"
         )
-    if shares.max() >= _LARGEST_UNASSESSED_CLASS or shares.sum() >= MOST_UNASSESSED:
+    if unassessed.max() >= _LARGEST_UNASSESSED_CLASS or unassessed.sum() >= MOST_UNASSESSED:
         return (
-            f"The model cannot recognise {some(shares.index)}, with {shares.sum():.0%} of the "
-            f"rows: too few images or patients, or nothing to see. {remedy}"
+            f"The model cannot recognise {some(unassessed.index)}, with {unassessed.sum():.0%} of "
+            f"the rows: too few images or patients, or nothing to see.{few}"
         )
-    if not rate.is_bounded:
-        return f"The images separate the classes too weakly to tell wrong from hard. {remedy}"
+    # For each class: 0 if its labels are plainly right or wrong, and 0.25 if each is a toss-up.
+    undecided = pd.Series(p_wrong * (1 - p_wrong)).groupby(labels[assessed]).mean()
+    # Heavy noise leaves more labels undecided even where the classes are distinct.
+    if undecided.mean() > _MOST_UNDECIDED + scores.plain_rate.mean() ** 2 / 2:
+        return "The images separate the classes too weakly to tell wrong labels from hard images."
+    if abs(estimate - p_wrong.mean()) > _LARGEST_DISAGREEMENT:
+        return "The estimator does not fit this dataset: its rate is far from what the scores show."
     return None

@@ -1,82 +1,100 @@
 """From features and labels to a score for each label. Arrays in, arrays out."""
 
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from labelaudit.core.columns import Columns
 from labelaudit.core.vectors import chunks
-from labelaudit.scoring.assessment import (
-    Predictions,
-    recognised_classes,
-    sample_of,
-    within_minority_limits,
-)
+from labelaudit.scoring.assessment import assessed_classes
 from labelaudit.scoring.label_scores import LabelScores
-from labelaudit.scoring.noise_model import NoiseModel
+from labelaudit.scoring.noise_model import NoiseModel, fit_noise_model
 
-# For any rows, each class's out-of-sample score.
+# For any rows, each class's out-of-sample score: the head's, or a log-probability.
 Predict = Callable[[np.ndarray], np.ndarray]
 
 
-def score(
-    predict: Predict,
-    labels: np.ndarray,
-    cv_groups: np.ndarray,
-    training: np.ndarray,
-    splits: np.ndarray,
-) -> LabelScores:
-    """The noise model is fitted on the training rows, and adapted to each other split."""
+@dataclass(frozen=True)
+class Partition(Columns):
+    """How the samples are divided up."""
+
+    training: np.ndarray  # Learnt from.
+    splits: np.ndarray
+    cv_groups: np.ndarray  # Left out together.
+    copy_sets: np.ndarray  # Counted once.
+
+
+def score(predict: Predict, labels: np.ndarray, partition: Partition) -> LabelScores:
+    """The noise model is fitted on the training rows, and again for each other split."""
+    training, splits, copy_sets = partition.training, partition.splits, partition.copy_sets
     rows = [np.flatnonzero(training)]
-    model, predictions, first = score_split(predict, rows[0], labels)
     rows += [np.flatnonzero(~training & (splits == name)) for name in pd.unique(splits[~training])]
-    parts = [first, *(score_split(predict, own, labels, model)[2] for own in rows[1:])]
-    recognised = recognised_classes(predictions, cv_groups[training])
-    return replace(_joined(parts)[np.argsort(np.concatenate(rows))], assessed=recognised[labels])
+    model, first = score_split(predict, rows[0], labels, copy_sets)
+    others = [score_split(predict, own, labels, copy_sets, model)[1] for own in rows[1:]]
+    scores = LabelScores.join([first, *others])[np.argsort(np.concatenate(rows))]
+    assessed = assessed_classes(labels[training], first.predicted, partition.cv_groups[training])
+    return replace(scores, assessed=assessed[labels])
 
 
 def score_split(
-    predict: Predict, rows: np.ndarray, labels: np.ndarray, known: NoiseModel | None = None
-) -> tuple[NoiseModel, Predictions, LabelScores]:
-    given, sample = labels[rows], sample_of(len(rows), labels.max() + 1)
-    sampled = predict(rows[sample])
-    model = (known.adapted if known else NoiseModel.fit)(sampled, given[sample])
-    parts, label_scores = [], []
+    predict: Predict,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    copy_sets: np.ndarray,
+    training_model: NoiseModel | None = None,
+) -> tuple[NoiseModel, LabelScores]:
+    """Fits the noise model on a sample of the rows, and applies it to all of them."""
+    classes = labels.max() + 1
+    sample = rows[~pd.Index(copy_sets[rows].astype(np.int64) * classes + labels[rows]).duplicated()]
+    size = np.clip(4_000_000 // classes, 20_000, 50_000)
+    sample = np.sort(np.random.default_rng(0).permutation(sample)[:size])
+    sampled = predict(sample)
+    model = fit_noise_model(sampled, labels[sample], training_model)
+    whole, parts = len(sample) == len(rows), []
     for part in chunks(np.arange(len(rows))):
-        values = sampled[part] if len(sample) == len(rows) else predict(rows[part])
-        parts.append(_posterior(model, values, given[part]))
-        label_scores.append(values[np.arange(len(part)), given[part]])
-    scores = _joined(parts)
-    predictions = Predictions(
-        given, scores.predicted, np.concatenate(label_scores), sample, sampled
-    )
-    allowed = within_minority_limits(predictions, scores.loss)
-    return model, predictions, replace(scores, accusable=allowed & (scores.p_wrong > 0.5))
-
-
-def _joined(parts: list[LabelScores]) -> LabelScores:
-    names = [field.name for field in fields(LabelScores)]
-    return LabelScores(*(np.concatenate([getattr(part, n) for part in parts]) for n in names))
-
-
-def _posterior(model: NoiseModel, scores: np.ndarray, labels: np.ndarray) -> LabelScores:
-    prior, posterior = model.probabilities(scores, labels)
-    given = np.arange(len(labels)), labels
-    right = posterior[given].astype(np.float64) + 1e-30
-    posterior[given] = -1
-    suggested = np.where(right < 0.5, posterior.argmax(axis=1), labels)
-    # From the odds, which keep their precision where the label is all but certain.
-    loss = np.log1p(posterior.clip(0).sum(axis=1) / right)
-    everyone = np.ones(len(labels), bool)
-    return LabelScores(
+        values = sampled[part] if whole else predict(rows[part])
+        parts.append(_score_chunk(model, values, labels[rows[part]]))
+    odds, margin, predicted, suggested, share = map(np.concatenate, zip(*parts, strict=True))
+    loss, given = _in_shared_order(odds, margin), labels[rows]
+    return model, LabelScores(
         loss=loss,
         rate_loss=loss,
         p_wrong=-np.expm1(-loss),
-        overlap=(1 - prior.max(axis=1)).astype(np.float64),
-        predicted=prior.argmax(axis=1),
+        plain_rate=model.plain_rates[given],
+        predicted=predicted,
+        disputed=predicted != given,
         suggested=suggested,
-        p_suggested=posterior[given[0], suggested].clip(0),
-        assessed=everyone,
-        accusable=everyone,
+        suggested_share=share,
+        assessed=np.ones(len(rows), bool),
     )
+
+
+def _score_chunk(model: NoiseModel, scores: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
+    """The odds and the margin against each label; the predicted class; the best other's share."""
+    posterior, given = model.posterior(scores, labels), (np.arange(len(labels)), labels)
+    right = posterior[given].astype(np.float64) + 1e-30
+    rivals = scores.copy()
+    posterior[given] = rivals[given] = -np.inf
+    wrong = posterior.clip(0).sum(axis=1, dtype=np.float64) + 1e-30
+    margin = rivals.max(axis=1) - scores[given]
+    suggested, share = posterior.argmax(axis=1), posterior.max(axis=1) / wrong
+    return [wrong / right, margin, model.predict(scores), suggested, share]
+
+
+def _in_shared_order(odds: np.ndarray, margin: np.ndarray) -> np.ndarray:
+    """The model's losses, ln(1 + odds), handed out in an order that it shares with the margin.
+
+    The model can misjudge which way systematic errors run, whereas the margin assumes nothing.
+    The histogram of the losses, and so the rate, is unchanged.
+    """
+    log_odds = np.log(odds)
+    return by_rank_of(log_odds * margin.std() + margin * log_odds.std(), np.log1p(odds))
+
+
+def by_rank_of(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The values, rearranged to rise with the keys."""
+    arranged = np.empty_like(values)
+    arranged[np.argsort(keys, kind="stable")] = np.sort(values)
+    return arranged

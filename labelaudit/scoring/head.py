@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
+from labelaudit.core.groups import rank_within
 from labelaudit.core.parallel import map_batches
 from labelaudit.core.vectors import Blocks, Vectors, chunks
 from labelaudit.scoring.kernel import Kernel
@@ -19,7 +20,7 @@ _KERNEL_ROWS = 512
 
 
 class Fit(NamedTuple):
-    # For any rows: how much likelier than usual each label is, without the row's own group.
+    # For any rows: each label's expected share, from a fit without the row's own group.
     predict: Callable[[np.ndarray], np.ndarray]
     # A new sample scores kernel @ weights + offset.
     weights: np.ndarray
@@ -28,25 +29,35 @@ class Fit(NamedTuple):
 
 
 class Head:
-    """Everything that does not depend on labels, so that one head can score many label sets."""
+    """Everything that does not depend on labels, so that one head can score many label sets.
+
+    Rows with one number in `copies` weigh as one row together, and must share a group.
+    """
 
     def __init__(
         self,
         features: Vectors,
         blocks: Blocks,
         groups: np.ndarray,
+        copies: np.ndarray,
         training: np.ndarray,
         seed: int,
     ) -> None:
         self._features, self._groups = features, groups
         drawn = np.random.default_rng(seed).permutation(np.flatnonzero(training))
+        # One of each set first, so that copies never crowd others out of the fit or the landmarks.
+        drawn = drawn[np.argsort(rank_within(copies[drawn]), kind="stable")]
         drawn = drawn[rank_within(groups[drawn]) < _FITTED_PER_GROUP][:FITTED_ROWS]
         self.rows = np.sort(drawn)
-        self.kernel = Kernel.fit(features[drawn[: 4 * _LANDMARKS]], blocks, _LANDMARKS)
-        self._decompose(np.searchsorted(self.rows, drawn[:_LANDMARKS]))
+        distinct = drawn[rank_within(copies[drawn]) == 0]
+        self.kernel = Kernel.fit(features[distinct[: 4 * _LANDMARKS]], blocks, _LANDMARKS)
+        # Weighted least squares is the ordinary kind, on rows times the roots of their weights.
+        self._weights = (1 / np.bincount(copies[drawn])[copies[self.rows]]).astype(np.float32)
+        self._roots, self._total = np.sqrt(self._weights)[:, None], len(distinct)
+        self._decompose(np.searchsorted(self.rows, distinct[:_LANDMARKS]))
         self._members = _members_by_size(groups[self.rows])
         self._member = sparse.csr_array(
-            (np.ones(len(drawn), np.float32), (groups[self.rows], np.arange(len(drawn)))),
+            (self._weights, (groups[self.rows], np.arange(len(drawn)))),
             shape=(groups.max() + 1, len(drawn)),
         )
 
@@ -65,8 +76,9 @@ class Head:
         kernel = self._kernel(self.rows)
         among = kernel[landmarks].astype(np.float64) + 1e-3 * np.eye(len(landmarks))
         root = linalg.cholesky(among, check_finite=False).astype(np.float32)
-        self._kernel_mean = kernel.mean(axis=0)
+        self._kernel_mean = self._weights @ kernel / self._total
         kernel -= self._kernel_mean
+        kernel *= self._roots
         whitened = linalg.solve_triangular(
             root, kernel.T, trans="T", overwrite_b=True, check_finite=False
         ).T
@@ -80,20 +92,22 @@ class Head:
         squares = np.square(self._basis, out=kernel[:, : len(power)])  # Its memory is free by now.
         self._leverages = self._shrinkages @ squares.T
 
-    def fit(self, labels: np.ndarray) -> Fit:
-        return self.fit_shares(np.eye(labels.max() + 1, dtype=np.float32)[labels[self.rows]])
+    def fit(self, labels: np.ndarray, classes: int) -> Fit:
+        return self.fit_shares(np.eye(classes, dtype=np.float32)[labels[self.rows]])
 
     def fit_shares(self, shares: np.ndarray) -> Fit:
         """To each class's share in each of `rows`, which are those that the head learns from."""
-        targets = shares - shares.mean(axis=0)
-        projection = self._basis.T @ targets
-        shrinkage, residuals, errors = self._best_fit(targets, projection)
+        frequencies = self._weights @ shares / self._total
+        targets = shares - frequencies
+        scaled = self._roots * targets
+        projection = self._basis.T @ scaled
+        shrinkage, residuals, errors = self._best_fit(scaled, projection)
         weights = self._from_basis(shrinkage[:, None] * projection)
-        left = np.maximum(len(targets) - self._member.sum(axis=1), 1)
+        left = np.maximum(self._total - self._member.sum(axis=1), 1)
 
         def predict(rows: np.ndarray) -> np.ndarray:
             places = np.searchsorted(self.rows, rows).clip(max=len(targets) - 1)
-            values = targets[places] - residuals[places]
+            values = targets[places] - residuals[places] / self._roots[places]
             for part in chunks(np.flatnonzero(self.rows[places] != rows)):
                 kernel = self._kernel(rows[part]) - self._kernel_mean
                 lent = self._from_relatives(rows[part], kernel, shrinkage, residuals)
@@ -101,9 +115,9 @@ class Head:
             # Leaving a group out shifts the class frequencies away from its labels. Undo that.
             own = self._groups[rows]
             values += self._member[own] @ targets / left[own, None]
-            return values
+            return values + frequencies
 
-        return Fit(predict, weights, -self._kernel_mean @ weights, errors)
+        return Fit(predict, weights, frequencies - self._kernel_mean @ weights, errors)
 
     def _from_basis(self, weights: np.ndarray) -> np.ndarray:
         """Weights on the basis, as weights on the centred kernel."""
@@ -128,11 +142,13 @@ class Head:
         self, residuals: np.ndarray, shrinkage: np.ndarray, leverage: np.ndarray
     ) -> np.ndarray:
         """The residuals of a fit without each group: (I - H_gg)^-1 r_g, with H the hat matrix."""
-        mean = 1 / len(residuals)
+        mean = self._weights / self._total
         left_out = residuals / np.maximum(1 - leverage - mean, 1e-6)[:, None]
         for members in self._members:
-            basis = self._basis[members]
-            hat = (basis * shrinkage) @ basis.transpose(0, 2, 1) + mean
+            basis, roots = self._basis[members], self._roots[members]
+            hat = (basis * shrinkage) @ basis.swapaxes(1, 2) + roots * roots.swapaxes(
+                1, 2
+            ) / self._total
             identity = (1 + 1e-6) * np.eye(members.shape[1])
             left_out[members] = np.linalg.solve(identity - hat, residuals[members])
         return left_out
@@ -151,17 +167,9 @@ class Head:
         for group in np.unique(groups[related]):
             relatives = member.indices[member.indptr[group] : member.indptr[group + 1]]
             own = groups[related] == group
-            hat = shrunk[own] @ self._basis[relatives].T + 1 / len(residuals)
+            hat = shrunk[own] @ self._basis[relatives].T + self._roots[relatives].T / self._total
             lent[related[own]] = hat @ residuals[relatives]
         return lent
-
-
-def rank_within(groups: np.ndarray) -> np.ndarray:
-    """For each row, how many earlier rows share its group."""
-    order = np.argsort(groups, kind="stable")
-    ranks = np.empty(len(groups), int)
-    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return ranks
 
 
 def _members_by_size(groups: np.ndarray) -> list[np.ndarray]:

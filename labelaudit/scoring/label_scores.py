@@ -1,7 +1,7 @@
-"""What every model reports."""
+"""What a model reports of each label."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -11,20 +11,24 @@ from labelaudit.core.columns import Columns
 
 @dataclass(frozen=True)
 class LabelScores(Columns):
-    loss: np.ndarray  # Higher is likelier to be wrong.
+    loss: np.ndarray  # Higher is likelier to be wrong. For the probe, -ln(1 - p_wrong).
     # The losses that the estimator reads: the same, unless it was fitted on a cheaper network.
     rate_loss: np.ndarray
-    p_wrong: np.ndarray  # NaN where the model gives no probability.
-    overlap: np.ndarray  # The chance that the image alone points to another class than its own.
+    p_wrong: np.ndarray
+    # The share of the sample's label that is wrong even if all the classes' overlap is real.
+    plain_rate: np.ndarray
     predicted: np.ndarray  # The class that the image alone points to.
-    suggested: np.ndarray
-    p_suggested: np.ndarray  # That the suggested class is the true one.
-    assessed: np.ndarray  # Whether the model can recognise the sample's class at all.
-    accusable: np.ndarray  # Whether the label may be called wrong, should the cut reach it.
+    disputed: np.ndarray  # Whether that is another class than the label.
+    suggested: np.ndarray  # The likeliest class other than the label.
+    suggested_share: np.ndarray  # Its part of p_wrong.
+    assessed: np.ndarray  # Whether the model can recognise the label's class at all.
 
 
-# Takes class numbers. It holds all the work that does not depend on them.
-Scorer = Callable[[np.ndarray], LabelScores]
+class Scorer(Protocol):
+    """A model of one set of samples. It holds all the work that does not depend on labels."""
+
+    def __call__(self, labels: np.ndarray, corrected: np.ndarray | None = None) -> LabelScores:
+        """Scores `labels`, which are class numbers. It may learn from `corrected` ones instead."""
 
 
 def number_classes(labels: np.ndarray, training: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,121 +1,161 @@
-"""A noise layer for all classes, with a gentler one for each pair that is hard to tell apart.
+"""From out-of-sample scores to P(true class | image, given label).
 
-All classes share the first layer's slope. Easy classes make it steep, and it then takes a hard
-pair's overlap for wrong labels.
+Labels cannot say how many of the disagreements near a class boundary are errors. So the model
+averages two explanations, both of them layers of `likelihood.py`:
+
+- random errors: the noise ignores the image, and the rest is overlap between the classes;
+- look-alike errors: the classes are sharper than the labels make them seem, and annotators err
+  towards the class that the image resembles.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit, logit
 
-from labelaudit.scoring.layer_choice import (
-    adapt_noise_layer,
-    fit_cautious_layer,
-    fit_noise_layer,
+from labelaudit.scoring.likelihood import (
+    Layer,
+    Likelihood,
+    highest_rate,
+    maximum_a_posteriori,
+    noise_objective,
+    untilted_layer,
+    untilted_objective,
 )
-from labelaudit.scoring.noise_layer import NoiseLayer
-from labelaudit.scoring.priors import cluster_slope
 
-_FEWEST_SWAPS = 3
-_FEWEST_MEMBERS = 5
-_CLEAR_SLOPE = 5.5  # Scores this far apart leave no overlap to mistake.
-# People who confuse one pair confuse others too, if up to this many times less often.
-_WORST_PAIR = 3
-
-
-@dataclass(frozen=True)
-class _Pair:
-    classes: list[int]
-    direction: np.ndarray  # From all the scores to the lead of its first class.
-    layer: NoiseLayer
-    weight: float  # Of this layer, against the shared one.
+# The look-alike layer's slope, as a multiple of the one that the labels show.
+SHARPENING = 2.0
+# Its log-odds before the labels are seen. Both layers are too simple for a large dataset's
+# likelihood ratio to be believed, so that counts as if it came from this many hard images.
+LOOKALIKE_LOG_ODDS = 3.0
+EFFECTIVE_IMAGES = 20
+# Prior standard deviations of a class's offset from the shared log slope and noise logit.
+SLOPE_SD, RATE_SD = 0.3, 0.6
+ANCHOR_SHARE = 0.4
 
 
 @dataclass(frozen=True)
 class NoiseModel:
-    layer: NoiseLayer
-    pairs: list[_Pair]
+    """Its methods take scores as rows x classes, and labels as column numbers."""
 
-    @classmethod
-    def fit(cls, scores: np.ndarray, labels: np.ndarray) -> "NoiseModel":
-        layer = fit_noise_layer(scores, labels)
-        return cls(layer, [*_hard_pairs(layer, scores, labels)] if scores.shape[1] > 2 else [])
+    centre: np.ndarray
+    projection: np.ndarray
+    random: Layer
+    lookalike: Layer
+    lookalike_weight: float
+    plain_rates: np.ndarray  # For each label, the share of errors that overlap cannot explain.
 
-    def adapted(self, scores: np.ndarray, labels: np.ndarray) -> "NoiseModel":
-        """For another split, whose labels may be better or worse than the training rows'."""
-        layer = adapt_noise_layer(self.layer, scores, labels)
-        likeliest = layer.probabilities(scores, labels)[0].argmax(axis=1)
+    def standardised(self, scores: np.ndarray) -> np.ndarray:
+        return self.projection @ (scores - self.centre).T.astype(np.float32)
 
-        def adapt(pair: _Pair) -> _Pair:
-            rows = _members(pair.classes, labels, likeliest)
-            if not len(rows):
-                return pair
-            own = _as_binary(pair.classes, pair.direction, scores[rows], labels[rows])
-            return replace(pair, layer=adapt_noise_layer(pair.layer, *own))
+    def predict(self, scores: np.ndarray) -> np.ndarray:
+        """The class that the image alone points to."""
+        return self.lookalike.logits(self.standardised(scores)).argmax(axis=0)
 
-        return NoiseModel(layer, [*map(adapt, self.pairs)])
-
-    def probabilities(self, scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, ...]:
-        """P(true class | image), and P(true class | image, given label)."""
-        shared = self.layer.probabilities(scores, labels)
-        for pair in self.pairs:
-            rows = np.flatnonzero(np.isin(labels, pair.classes))
-            own = _as_binary(pair.classes, pair.direction, scores[rows], labels[rows])
-            cells = rows[:, None], pair.classes
-            for values, split in zip(shared, pair.layer.probabilities(*own), strict=True):
-                divided = values[cells].sum(axis=1, keepdims=True) * split
-                values[cells] = pair.weight * divided + (1 - pair.weight) * values[cells]
-        return shared
+    def posterior(self, scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """P(true class | image, given label), as rows x classes."""
+        values = self.standardised(scores)
+        random, lookalike = (
+            Likelihood(layer, values, labels).posterior(layer.noise)[0]
+            for layer in (self.random, self.lookalike)
+        )
+        return ((1 - self.lookalike_weight) * random + self.lookalike_weight * lookalike).T
 
 
-def _hard_pairs(layer: NoiseLayer, scores: np.ndarray, labels: np.ndarray) -> Iterator[_Pair]:
-    """A pair keeps the swaps that a cautious layer sees too, or that other classes make likely."""
-    prior, posterior = layer.probabilities(scores, labels)
-    likeliest, patterns = prior.argmax(axis=1), layer.learnt_patterns.astype(np.float32)
-    for classes, believable in _often_swapped(posterior, labels):
-        if not len(rows := _members(classes, labels, likeliest)):
-            continue
-        direction = patterns[classes[0]] - patterns[classes[1]]
-        own, given = _as_binary(classes, direction, scores[rows], labels[rows])
-        lead = own[:, 0] - own[:, 0].mean()
-        if cluster_slope(lead / (lead.std() + 1e-12)) > _CLEAR_SLOPE:
-            continue
-        cautious = fit_cautious_layer(own, given)
-        least = _swap_rate(cautious.probabilities(own, given)[1], given)
-        most = _swap_rate(posterior[rows[:, None], classes], given)
-        if most > (kept := max(least, believable)):
-            yield _Pair(classes, direction, cautious, (most - kept) / (most - least))
+def fit_noise_model(
+    scores: np.ndarray, labels: np.ndarray, training: NoiseModel | None = None
+) -> NoiseModel:
+    """A held-out split passes the `training` rows' model, which knows what the scores mean."""
+    rows, classes = scores.shape
+    anchors, counts = _anchor_counts(scores, labels), np.bincount(labels, minlength=classes)
+    centre, projection = (
+        (training.centre, training.projection) if training else _projection(scores, anchors)
+    )
+    values = projection @ (scores - centre).T.astype(np.float32)
+
+    # The shared log slope, slope offsets, thresholds, shared rate, rate offsets, destinations.
+    sizes = [1, classes, classes, 1, classes, classes**2]
+    slope = training.lookalike.slopes[0] / SHARPENING if training else 3
+    mean = np.repeat([np.log(slope), 0, 0, -2.5, 0, 0], sizes)
+    sd = np.repeat([0.2 if training else 1, SLOPE_SD, 1, 2.5, RATE_SD, _pile_up_sd(anchors)], sizes)
+    curvature = rows * np.repeat(np.array([0.03, 0.2, 0.4, 0.05, 0.05, 0.1]) / sizes, sizes)
+    offsets, noise = slice(1, 1 + classes), slice(1 + 2 * classes, None)
+
+    objective, start, one_slope_sd = untilted_objective(values, labels), mean.copy(), sd.copy()
+    start[offsets.stop : noise.start] = -np.log((counts + 1) / (counts + 1).mean()) / 6
+    start[noise], one_slope_sd[offsets] = _starting_noise(anchors), 1e-4
+    one_slope = maximum_a_posteriori(objective, start, mean, one_slope_sd, curvature)
+    plain = untilted_layer(one_slope, classes)
+    # A slope for each class lets a hard pair among easy classes pass as overlap.
+    class_slopes = maximum_a_posteriori(objective, one_slope, mean, sd, curvature)
+
+    tilt = plain.slopes[0] * _tilt_share(classes)
+    sharp = Layer(SHARPENING * plain.slopes, SHARPENING * plain.biases, plain.noise, tilt)
+    tilted = noise_objective(Likelihood(sharp, values, labels))
+    start = np.r_[max(plain.noise[0], -1), plain.noise[1:]]
+    fitted = maximum_a_posteriori(tilted, start, mean[noise], sd[noise], curvature[noise])
+
+    likelihood = Likelihood(plain, values, labels)
+    hard_images = 1 + (1 - likelihood.prior.max(axis=0)).sum()
+    evidence = (tilted(fitted)[0] - objective(class_slopes)[0]) / hard_images
+    p_wrong = 1 - likelihood.posterior(plain.noise)[0][labels, np.arange(rows)]
+    return NoiseModel(
+        centre,
+        projection,
+        random=untilted_layer(class_slopes, classes),
+        lookalike=replace(sharp, noise=fitted),
+        lookalike_weight=float(expit(LOOKALIKE_LOG_ODDS + EFFECTIVE_IMAGES * evidence)),
+        plain_rates=np.bincount(labels, p_wrong, classes) / np.maximum(counts, 1),
+    )
 
 
-def _often_swapped(posterior: np.ndarray, labels: np.ndarray) -> Iterator[tuple[list[int], float]]:
-    """Pairs, and the rate of swaps that the other classes' look-alike errors make believable."""
-    count = posterior.shape[1]
-    joint = np.array([posterior[labels == label].sum(axis=0) for label in range(count)])
-    right = np.diag(joint)
-    swaps = (joint + joint.T) * (1 - np.eye(count))
-    rates = swaps / (swaps + right[:, None] + right + 1e-9)
-    # Errors that fall evenly say nothing of look-alikes.
-    piled = rates.max(axis=1) - rates.sum(axis=1) / (count - 1)
-    pairs = np.argwhere(np.triu(swaps) >= _FEWEST_SWAPS)
-    for pair in pairs[np.argsort(-swaps[*pairs.T], kind="stable")[: max(12, count)]]:
-        if rates[*pair] > (believable := _WORST_PAIR * np.delete(piled, pair).mean()):
-            yield pair.tolist(), believable
+def _tilt_share(classes: int) -> float:
+    """The tilt as a share of the slope. The more rivals a label has, the less each one pulls."""
+    return 0.25 + 1 / classes
 
 
-def _members(classes: list[int], labels: np.ndarray, likeliest: np.ndarray) -> np.ndarray:
-    """The rows that belong to the pair by label and by image; none, if too few to fit."""
-    rows = np.flatnonzero(np.isin(labels, classes) & np.isin(likeliest, classes))
-    enough = min((labels[rows] == label).sum() for label in classes) >= _FEWEST_MEMBERS
-    return rows if enough else rows[:0]
+def _anchor_counts(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The labels on each class's most typical images: a first look at the transition matrix."""
+    classes = scores.shape[1]
+    sizes = np.maximum(ANCHOR_SHARE * np.bincount(labels, minlength=classes), 1).astype(int)
+    typical = (np.argpartition(-scores[:, c], sizes[c] - 1)[: sizes[c]] for c in range(classes))
+    return np.array([np.bincount(labels[rows], minlength=classes) for rows in typical], float)
 
 
-def _as_binary(
-    classes: list[int], direction: np.ndarray, scores: np.ndarray, labels: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    lead = scores @ direction
-    return np.c_[lead, -lead], (labels == classes[1]).astype(int)
+def _anchor_noise(anchors: np.ndarray) -> tuple[float, np.ndarray]:
+    """The anchors' noise rate, and their errors' destinations, smoothed by three pseudo-counts."""
+    errors = (anchors + 3 / len(anchors)) * (1 - np.eye(len(anchors)))
+    rate = min(1 - np.trace(anchors) / anchors.sum(), 0.45)
+    return rate, errors / errors.sum(axis=1, keepdims=True)
 
 
-def _swap_rate(posterior: np.ndarray, labels: np.ndarray) -> float:
-    return float(1 - np.mean(posterior[np.arange(len(labels)), labels] / posterior.sum(axis=1)))
+def _projection(scores: np.ndarray, anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A centre and a matrix that standardise the scores.
+
+    Under asymmetric noise a class also scores high on the label that its errors carry. So the
+    scores are matched against each class's whole row of the transition matrix.
+    """
+    rate, destinations = _anchor_noise(anchors)
+    patterns = (1 - rate) * np.eye(len(anchors)) + rate * destinations
+    centre, patterns = scores.mean(axis=0), (patterns - patterns.mean(axis=0)).astype(np.float32)
+    return centre, patterns / np.float32((patterns @ (scores - centre).T).std() + 1e-12)
+
+
+def _starting_noise(anchors: np.ndarray) -> np.ndarray:
+    """From a low rate, the fit would explain heavy noise as overlap."""
+    classes, (rate, destinations) = len(anchors), _anchor_noise(anchors)
+    shared = logit(np.clip(rate / highest_rate(classes), 0.02, 0.95))
+    shares = np.log(destinations * (classes - 1) + np.eye(classes))
+    return np.r_[shared, np.zeros(classes), shares.ravel()]
+
+
+def _pile_up_sd(anchors: np.ndarray) -> float:
+    """The prior on destinations widens as far as the anchors' errors pile up on certain labels.
+
+    A wider one would let each error explain itself, and inflate the rate.
+    """
+    errors = anchors - np.diag(np.diag(anchors))
+    totals, sizes = errors.sum(axis=1), anchors.sum(axis=1)
+    # Pairs of errors on one label, beyond those that evenly spread errors would give.
+    pairs = (errors * (errors - 1)).sum() - totals @ (totals - 1) / (len(anchors) - 1)
+    return 0.4 + 2.5 * float(np.sqrt(max(pairs, 0) / (sizes @ sizes)))

@@ -4,7 +4,6 @@ import numpy as np
 
 from labelaudit.features.thumbnails import SIDE
 
-_COARSE_SIDE = 10
 _STEPS = (2.0, 1.2, 0.8, 0.8)  # The blur at each step of an alignment, in pixels.
 _GRID = np.arange(SIDE, dtype=np.float32)
 
@@ -16,23 +15,8 @@ def normalised(pictures: np.ndarray) -> np.ndarray:
     return flat / (np.linalg.norm(flat, axis=-1, keepdims=True) + 1e-6)
 
 
-def coarse_pictures(pictures: np.ndarray) -> np.ndarray:
-    sampler = _sampler(np.linspace(3, SIDE - 4, _COARSE_SIDE, dtype=np.float32), 1.6)
-    return sampler @ pictures.astype(np.float32) @ sampler.T
-
-
-def coarse_views(coarse: np.ndarray) -> np.ndarray:
-    """5 x N x 100: each coarse picture, then the ways in which it can move, all orthonormal."""
-    views = normalised(_with_motions(coarse))
-    for number, view in enumerate(views):
-        for earlier in views[:number]:
-            view -= earlier * np.einsum("ij,ij->i", view, earlier)[:, None]
-        view /= np.linalg.norm(view, axis=1, keepdims=True) + 1e-3 * (number > 0) + 1e-9
-    return views
-
-
-def aligned_agreement(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Aligns each pair (Lucas-Kanade), and gives the correlation of its shapes and its detail."""
+def detail_mismatch(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Aligns each pair (Lucas-Kanade), and gives one minus the correlation of its fine detail."""
     first, second = first.astype(np.float32), second.astype(np.float32)
     points = np.linspace(3, SIDE - 4, 20, dtype=np.float32)
     ramp = np.linspace(-1, 1, len(points), dtype=np.float32)
@@ -51,15 +35,12 @@ def aligned_agreement(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray
 
     for blur in _STEPS:
         one, other = (normalised(p).reshape(p.shape) for p in sampled(blur))
-        basis = _with_motions((one + other) / 2)[1:].reshape(4, len(first), -1).swapaxes(0, 1)
+        basis = _motions((one + other) / 2).reshape(4, len(first), -1).swapaxes(0, 1)
         normal = basis @ basis.swapaxes(1, 2) + 1e-5 * np.eye(4, dtype=np.float32)
         step = np.linalg.solve(normal, basis @ (other - one).reshape(len(first), -1, 1))[..., 0]
         motion = (motion + step * (points[1] - points[0])).clip(-3, 3)
-    sharp, smooth = np.array(sampled(0.8)), np.array(sampled(1.6))
-    shapes, detail = (
-        normalised(pair).prod(axis=0).sum(axis=1) for pair in (smooth, sharp - smooth)
-    )
-    return shapes, detail
+    detail = np.subtract(sampled(0.8), sampled(1.6))
+    return 1 - normalised(detail).prod(axis=0).sum(axis=1)
 
 
 def _sampler(points: np.ndarray, blur: float) -> np.ndarray:
@@ -68,8 +49,8 @@ def _sampler(points: np.ndarray, blur: float) -> np.ndarray:
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
-def _with_motions(pictures: np.ndarray) -> np.ndarray:
-    """The pictures, then their change under a shift down and across, and a zoom of each axis."""
+def _motions(pictures: np.ndarray) -> np.ndarray:
+    """The pictures' change under a shift down and across, and a zoom of each axis."""
     down, across = np.gradient(pictures, axis=(1, 2))
     ramp = np.linspace(-1, 1, pictures.shape[1], dtype=np.float32)
-    return np.stack([pictures, down, across, down * ramp[:, None], across * ramp])
+    return np.stack([down, across, down * ramp[:, None], across * ramp])

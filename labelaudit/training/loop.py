@@ -97,14 +97,12 @@ class Trainer:
         return infer(network, self.pictures, rows, self.device, self.plan.batch)
 
     def evaluate(self, network: nn.Module, rows: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Each row's likeliest class, its label's logit, its loss, and its top probability."""
+        """Each row's likeliest class and its loss, a chunk at a time."""
         parts = []
         for part in chunks(rows):
             logits = self.logits(network, part)
             given = logits[np.arange(len(part)), self.labels[part]]
-            parts.append(
-                (logits.argmax(1), given, logits.logsumexp(1) - given, logits.softmax(1).amax(1))
-            )
+            parts.append((logits.argmax(1), logits.logsumexp(1) - given))
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
     def announce(self, rows: np.ndarray, epochs: int) -> None:

@@ -6,10 +6,11 @@ import numpy as np
 from torch.optim import Adam
 
 from labelaudit.core.options import Runtime
+from labelaudit.core.vectors import chunks
 from labelaudit.data.samples import Samples
 from labelaudit.features.encoders.runners import choose_device
 from labelaudit.features.values import ImageFeatures
-from labelaudit.scoring.assessment import Predictions, sample_of, within_minority_limits
+from labelaudit.scoring import by_rank_of
 from labelaudit.scoring.label_scores import LabelScores, Scorer
 from labelaudit.training.loop import Trainer
 from labelaudit.training.methods.paper_a import robust_stage
@@ -28,13 +29,13 @@ class NetworkScorer:
     samples: Samples
     features: ImageFeatures
     training: np.ndarray
-    # The network has seen every label, so this one has to say which classes are recognised.
+    # The network has seen every label, so it cannot say itself which of them are disputed.
     out_of_sample: Scorer
     recipe: str | None
     seed: int
     runtime: Runtime
 
-    def __call__(self, labels: np.ndarray) -> LabelScores:
+    def __call__(self, labels: np.ndarray, corrected: np.ndarray | None = None) -> LabelScores:
         plans = [_AFFORDABLE]
         if self.recipe:
             plans.insert(0, RECIPES[self.recipe])
@@ -78,18 +79,13 @@ def _score(trainer: Trainer, training: np.ndarray, base: LabelScores) -> LabelSc
     brief = trainer.plan.architecture == _AFFORDABLE.architecture
     stage = _brief_stage(trainer.plan) if brief else robust_stage(trainer, "pre-training")
     network = trainer.run(stage, trainer.new_network(), rows)
-    likeliest, given, _, confidence = trainer.evaluate(network, np.arange(len(training)))
-    sample = sample_of(len(rows), trainer.classes)
-    sampled = trainer.logits(network, rows[sample]).numpy()
-    predictions = Predictions(trainer.labels[rows], likeliest[rows], given[rows], sample, sampled)
-    loss, accusable = suspicion(trainer, network, rows, others), ~training
-    accusable[rows] = within_minority_limits(predictions, loss[rows])
-    return replace(
-        base,
-        loss=loss,
-        p_wrong=np.full(len(loss), np.nan),
-        overlap=np.zeros(len(loss)),  # Unknown, so the interval rests on the histogram.
-        suggested=likeliest,
-        p_suggested=confidence,
-        accusable=accusable,
-    )
+    others_best = np.empty(len(training), int)
+    for part in chunks(np.arange(len(training))):
+        logits = trainer.logits(network, part).numpy()
+        logits[np.arange(len(part)), trainer.labels[part]] = -np.inf
+        others_best[part] = logits.argmax(axis=1)
+    loss = suspicion(trainer, network, rows, others)
+    # A suggestion is only as sure as the out-of-sample model is of the same class.
+    share = base.suggested_share * (others_best == base.suggested)
+    p_wrong = by_rank_of(loss, base.p_wrong)
+    return replace(base, loss=loss, p_wrong=p_wrong, suggested=others_best, suggested_share=share)

@@ -33,7 +33,7 @@ def suspicion(
 
     def score_others(network: nn.Module) -> None:
         if others is not None and len(others):
-            totals[others] += torch.as_tensor(trainer.evaluate(network, others)[2]).to(totals)
+            totals[others] += torch.as_tensor(trainer.evaluate(network, others)[1]).to(totals)
 
     stage = Stage(
         "scoring",

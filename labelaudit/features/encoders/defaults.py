@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labelaudit.core.options import Effort, EncoderOptions
-from labelaudit.features.encoders.spec import DINO, RESNET, Readout
+from labelaudit.features.encoders.spec import DINO, RESNET, EncoderSpec, Readout
 from labelaudit.features.thumbnails import Thumbnails
 
 # Sides in pixels. Below the first, a closer look finds nothing more.
@@ -40,6 +40,10 @@ def choose_networks(
     if options.name or volumes or (_is_grey(sample) and _is_framed_alike(sample)):
         return [quadrants._replace(side=128 if side > 80 else 64)]
     return [Choice(DINO, 112, "middle-blocks", weight=2), quadrants]
+
+
+def is_thorough(spec: EncoderSpec) -> bool:
+    return any(backbone.readout == "mean-and-max" for backbone in spec.backbones)
 
 
 def are_volumes(sample: Thumbnails) -> bool:

@@ -75,6 +75,13 @@ class EncoderSpec:
         return [repr(part) for part in (thumbnail, *parts)]
 
     @property
+    def quadrant_columns(self) -> int:
+        """How many of the last columns hold each channel's four quadrants in turn."""
+        last = self.backbones[-1] if self.backbones else None
+        views = 5 if self.volumes else 1
+        return views * sum(last.widths) if last and last.readout == "quadrants" else 0
+
+    @property
     def blocks(self) -> list[tuple[int, float]]:
         """The runs of feature columns, and the say that each has."""
         blocks, total = [], sum(backbone.weight for backbone in self.backbones)

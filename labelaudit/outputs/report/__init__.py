@@ -7,7 +7,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 
 from labelaudit.core.options import Runtime
-from labelaudit.data.decisions import COLUMNS, FORMAT
+from labelaudit.data.decisions.answers import COLUMNS, FORMAT, Answer
 from labelaudit.outputs.report.gallery import Gallery
 from labelaudit.result import Audit
 
@@ -15,7 +15,9 @@ _LISTED = 50
 _BARS = 50
 
 
-def render_report(audit: Audit, summary: dict[str, Any], runtime: Runtime) -> bytes:
+def render_report(
+    audit: Audit, summary: dict[str, Any], check: list[Answer], runtime: Runtime
+) -> bytes:
     gallery = Gallery(audit, runtime)
     cards = gallery.cards()
     conflicts, leaks = gallery.copies("label"), gallery.copies("split")
@@ -52,7 +54,7 @@ def render_report(audit: Audit, summary: dict[str, Any], runtime: Runtime) -> by
 
 def _histogram(audit: Audit) -> dict[str, Any]:
     """Bar heights on a log scale, as shares of the tallest."""
-    loss, suspect = audit.loss[audit.training], audit.verdict.suspect[audit.training]
+    loss, suspect = audit.loss[audit.training], audit.flags.suspect[audit.training]
     low, high = min(loss.min(), 0), max(np.quantile(loss, 0.999), 1)
     counts, edges = np.histogram(loss.clip(low, high), _BARS, (low, high))
     cut = loss[suspect].min() if suspect.any() else np.inf

@@ -51,7 +51,7 @@ class Decisions {
   csv() {
     const { labelColumn, formatVersion } = this.data;
     const fresh = this.data.cards.filter((card) => this.get(card)).map((card) =>
-      [card.id, this.get(card).decision, this.get(card).newLabel, labelColumn, card.label, card.hash, formatVersion]);
+      [card.id, this.get(card).decision, this.get(card).newLabel, labelColumn, card.label, card.hash, "", "", "", formatVersion]);
     const ids = new Set(fresh.flatMap(([id]) => [id, `'${id}`]));
     const ownColumn = (column) => ["", labelColumn, `'${labelColumn}`].includes(column);
     const rows = [...this.data.earlier.filter((row) => !(ids.has(row[0]) && ownColumn(row[3]))), ...fresh];

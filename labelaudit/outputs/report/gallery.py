@@ -10,7 +10,7 @@ import pandas as pd
 from labelaudit.core.errors import UnreadableError
 from labelaudit.core.options import Runtime
 from labelaudit.core.parallel import map_batches
-from labelaudit.data.decisions import HAS_COPIES
+from labelaudit.data.decisions.answers import HAS_COPIES
 from labelaudit.data.pixels import read_image
 from labelaudit.features.values import ImageFeatures
 from labelaudit.outputs.report.pictures import picture
@@ -37,9 +37,14 @@ class Gallery:
 
     def cards(self) -> list[dict[str, Any]]:
         audit = self._audit
-        places = audit.ranking[: min(audit.verdict.suspect.sum(), _MOST_CARDS)]
-        table = audit.table_of(len(places)).drop(columns=["loss", "group", "suspect"])
-        table = table.assign(row=places, hash=self._hashes(places))
+        shown = np.flatnonzero(audit.found.kinds != "conflict")[:_MOST_CARDS]
+        places, table = audit.found.places[shown], audit.issues.iloc[shown]
+        table = table[["kind", "id", "label", "suggested_label", "split"]].assign(
+            rank=range(1, len(shown) + 1),
+            p_wrong=audit.p_wrong[places],
+            row=places,
+            hash=self._hashes(places),
+        )
         table["givenExamples"] = self._examples(places, audit.samples.labels)
         table["suggestedExamples"] = self._examples(places, audit.suggested_labels)
         cards: list[Any] = table.astype(object).where(table.notna(), None).to_dict("records")
@@ -79,7 +84,7 @@ class Gallery:
         if self._window is None:
             return [*examples.values()]
         cv_groups, copy_sets = audit.groups.cv_groups, audit.groups.copy_sets
-        trusted = audit.ranking[(audit.training & ~audit.verdict.suspect)[audit.ranking]]
+        trusted = audit.ranking[(audit.training & ~audit.flags.suspect)[audit.ranking]]
         by_label = pd.Series(trusted).groupby(audit.samples.labels[trusted]).indices
         for label, own in pd.Series(places).groupby(labels[places]):
             pool, rows = trusted[by_label.get(label, [])], own.to_numpy()

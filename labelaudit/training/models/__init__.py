@@ -8,6 +8,7 @@ import numpy as np
 
 from labelaudit.data.samples import Samples
 from labelaudit.features.values import Features
+from labelaudit.similarity import Groups
 from labelaudit.training.models.file import Preprocessing, Weights
 from labelaudit.training.noise import Noise
 
@@ -18,7 +19,7 @@ class Task:
 
     samples: Samples
     features: Features
-    cv_groups: np.ndarray
+    groups: Groups
     labels: np.ndarray  # Class numbers.
     classes: int
     training: np.ndarray

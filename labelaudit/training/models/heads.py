@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from labelaudit.core.errors import InputError
+from labelaudit.core.groups import rank_within
 from labelaudit.core.options import Runtime
 from labelaudit.core.vectors import Selection, Vectors, chunks
 from labelaudit.features.encoders.spec import RESNET
@@ -14,9 +15,9 @@ from labelaudit.features.execution import open_workers
 from labelaudit.features.images import encode_images
 from labelaudit.features.values import Features, ImageFeatures, SuppliedFeatures
 from labelaudit.scoring import score_split
-from labelaudit.scoring.assessment import within_minority_limits
-from labelaudit.scoring.head import FITTED_ROWS, Head, rank_within
+from labelaudit.scoring.head import FITTED_ROWS, Head
 from labelaudit.scoring.kernel import Kernel
+from labelaudit.scoring.suspects import within_class_limits
 from labelaudit.training.models import Task, Trained
 from labelaudit.training.models.file import Preprocessing, Weights
 
@@ -52,7 +53,14 @@ def _preprocessing(features: Features) -> Preprocessing:
 
 def _head(task: Task, features: Features, rows: np.ndarray) -> Head:
     training = np.isin(np.arange(len(task.labels)), rows)
-    return Head(features.vectors, features.blocks, task.cv_groups, training, task.seed)
+    return Head(
+        features.vectors,
+        features.blocks,
+        task.groups.cv_groups,
+        task.groups.copy_sets,
+        training,
+        task.seed,
+    )
 
 
 def _given(task: Task, head: Head) -> np.ndarray:
@@ -99,9 +107,9 @@ def _corrected(task: Task, head: Head) -> np.ndarray:
     """The probability of each true class, in place of the label. No row is dropped."""
     given, labels = _given(task, head), task.labels[head.rows]
     predict = head.fit_shares(given).predict
-    model, predictions, scores = score_split(predict, head.rows, task.labels)
-    posterior = model.probabilities(predict(head.rows), labels)[1]
-    kept = task.noise.reviewed[head.rows] | ~within_minority_limits(predictions, scores.loss)
+    model, scores = score_split(predict, head.rows, task.labels, task.groups.copy_sets)
+    posterior = model.posterior(predict(head.rows), labels)
+    kept = task.noise.reviewed[head.rows] | ~within_class_limits(scores, labels)
     trust = np.where(kept, 1, _LEAST_TRUST).astype(np.float32)[:, None]
     return trust * given + (1 - trust) * posterior
 

@@ -1,0 +1,94 @@
+"""What people decided about samples, which always beats the model."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from labelaudit.core.options import PathOrData, is_path
+from labelaudit.data.dataset import Dataset
+from labelaudit.data.decisions.answers import Answer
+from labelaudit.data.decisions.matching import Reading, match_rows
+from labelaudit.data.decisions.readers import outcome_of
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """Answers, and what they come to for each row of the dataset."""
+
+    answers: Sequence[Answer] = ()
+    readings: Sequence[Reading] = ()
+    kept: Sequence[int] = ()
+    dropped: Sequence[int] = ()
+    relabelled: Mapping[int, str] = field(default_factory=dict)
+    unsure: Sequence[int] = ()
+    disputed: Sequence[int] = ()  # Between readers.
+    # The labels as they were, of rows whose correction the manifest already holds.
+    replaced_labels: Mapping[int, str] = field(default_factory=dict)
+    lapsed: Mapping[str, str] = field(default_factory=dict)  # Why an id's answer was not used.
+
+    def reviewed(self, rows: np.ndarray) -> np.ndarray:
+        return np.isin(rows, [*self.kept, *self.relabelled, *self.dropped])
+
+    def found_wrong(self, rows: np.ndarray) -> np.ndarray:
+        return np.isin(rows, [*self.relabelled, *self.replaced_labels, *self.dropped])
+
+    def unsettled(self, rows: np.ndarray) -> np.ndarray:
+        """Read without a result. Such a row is never changed."""
+        return np.isin(rows, [*self.unsure, *self.disputed])
+
+    def describe(self) -> list[str]:
+        counts = {"kept": self.kept, "relabelled": self.relabelled, "dropped": self.dropped}
+        open_rows = {"unsure": self.unsure, "disputed between readers": self.disputed}
+        counts |= {word: rows for word, rows in open_rows.items() if rows}
+        made = ", ".join(f"{len(rows):,} {word}" for word, rows in counts.items())
+        lapsed = Counter(self.lapsed.values()).most_common()
+        return [f"Decisions: {made}.", *(f"Lapsed decisions: {n:,} ({why})." for why, n in lapsed)]
+
+
+def default_file(dataset: Dataset) -> Path | None:
+    """Where the review app saves: NAME.decisions.csv beside the dataset."""
+    return dataset.output(None, "decisions", ".csv")
+
+
+def decision_sources(dataset: Dataset, given: Sequence[PathOrData]) -> list[PathOrData]:
+    """Those given, and the default file unless one of them is ""."""
+    sources = [source for source in given if not (isinstance(source, str) and not source)]
+    default = default_file(dataset)
+    if default is None or len(sources) < len(given) or not default.is_file():
+        return sources
+    named = {Path(source).resolve() for source in sources if is_path(source)}
+    return sources if default.resolve() in named else [default, *sources]
+
+
+def decide(answers: Sequence[Answer], dataset: Dataset, hashes: np.ndarray) -> Decisions:
+    """`hashes` has each row's content hash, blank where it is not known."""
+    readings, lapsed = match_rows(answers, dataset, hashes)
+    by_row = defaultdict(list)
+    for reading in readings:
+        if reading.decision:
+            by_row[reading.row].append(reading)
+    outcomes = {row: outcome_of(own) for row, own in sorted(by_row.items())}
+
+    def rows(word: str) -> list[int]:
+        return [row for row, (decision, _) in outcomes.items() if decision == word]
+
+    labels, earlier = (
+        dataset.samples.labels,
+        {r.row: r.earlier_label for r in readings if r.earlier_label},
+    )
+    return Decisions(
+        answers=answers,
+        readings=readings,
+        kept=rows("keep"),
+        dropped=rows("drop"),
+        relabelled={row: outcomes[row][1] for row in rows("relabel")},
+        unsure=rows("unsure"),
+        disputed=rows("disputed"),
+        replaced_labels={
+            r: earlier[r] for r in rows("keep") if earlier.get(r, labels[r]) != labels[r]
+        },
+        lapsed={answer.id: reason for answer, reason in lapsed.items() if answer.decision},
+    )

@@ -1,0 +1,27 @@
+"""Labels that the model disputes. A suspect may be removed unseen, and a doubtful one never."""
+
+import numpy as np
+
+from labelaudit.issues import Issues
+from labelaudit.rate.verdict import Verdict
+
+_FEWEST_LISTED = 10
+
+
+def find_suspects(verdict: Verdict, ranking: np.ndarray) -> Issues:
+    detail = "probably wrong" if verdict.reason is None else "a best guess: there is no verdict"
+    return Issues.of("suspect", ranking[verdict.flags.suspect[ranking]], detail)
+
+
+def find_doubtful(
+    verdict: Verdict, ranking: np.ndarray, reviewed: np.ndarray, unsettled: np.ndarray
+) -> Issues:
+    """Where the model disputes nothing, the labels that it is least sure of."""
+    places = ranking[(verdict.flags.doubtful | unsettled)[ranking]]
+    if len(places) or verdict.flags.suspect.any():
+        details = np.where(
+            unsettled[places], "readers are unsure or disagree", "the model disputes it"
+        )
+        return Issues.of("doubtful", places, details)
+    least_sure = ranking[~reviewed[ranking]][:_FEWEST_LISTED]
+    return Issues.of("doubtful", least_sure, "not disputed, but among the least certain")

@@ -1,0 +1,50 @@
+"""Which labels of a split are suspects, and which are only doubtful."""
+
+import numpy as np
+
+from labelaudit.core.groups import rank_within
+from labelaudit.scoring.label_scores import LabelScores
+
+_LISTED = 1 / 3  # The p_wrong from which a label deserves a look, even if the image agrees with it.
+# Without any plain errors, no more than these shares are removed: of all rows, and of a class.
+_MOST_REMOVED, _MOST_REMOVED_OF_CLASS = 0.03, 0.05
+_REMOVED_PER_PLAIN_ERROR = 1.5
+
+
+def is_listed(scores: LabelScores) -> np.ndarray:
+    return scores.disputed | (scores.p_wrong > _LISTED)
+
+
+def worst(loss: np.ndarray, among: np.ndarray, count: float) -> np.ndarray:
+    """Marks the `count` rows with the highest loss among those marked."""
+    rows, flagged = np.flatnonzero(among), np.zeros(len(loss), bool)
+    flagged[rows[np.argsort(-loss[rows], kind="stable")[: round(count)]]] = True
+    return flagged
+
+
+def best_guess(scores: LabelScores, estimate: float) -> np.ndarray:
+    """Without a verdict nothing is removed, so the cut is halfway up to the disagreements."""
+    count = (estimate * len(scores) + scores.disputed.sum()) / 2
+    return worst(scores.loss, is_listed(scores), count)
+
+
+def removable(scores: LabelScores, labels: np.ndarray, likely: np.ndarray) -> np.ndarray:
+    """Those of the `likely` errors that may be removed unseen.
+
+    Right labels on hard images look just like look-alike errors, above all in a rare class. But
+    people who make those also make plain errors, so the limits on removal grow with these.
+    """
+    plain = scores.plain_rate.mean()
+    likely = likely & within_class_limits(scores, labels)
+    share = max(_MOST_REMOVED, _REMOVED_PER_PLAIN_ERROR * plain)
+    return worst(scores.loss, likely, int(share * len(labels)))
+
+
+def within_class_limits(scores: LabelScores, labels: np.ndarray) -> np.ndarray:
+    plain = scores.plain_rate.mean() + scores.plain_rate
+    limits = (_MOST_REMOVED_OF_CLASS + _REMOVED_PER_PLAIN_ERROR * plain) * np.bincount(labels)[
+        labels
+    ]
+    order, ranks = np.argsort(-scores.loss, kind="stable"), np.empty(len(labels), int)
+    ranks[order] = rank_within(labels[order])
+    return ranks < limits.astype(int)

@@ -1,0 +1,151 @@
+"""A random sample's answers measure the rate, and several readers' answers are weighed fairly."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import blobs, read_csv, summary_of, write_embedded
+from sklearn.metrics import cohen_kappa_score
+
+import labelaudit
+from labelaudit import InputError, Settings
+from labelaudit.data.noise import plant_noise
+
+EMBEDDED = ("table.csv", "--embeddings", "vectors.npy")
+TRUTH = np.arange(1500) % 3
+LABELS = plant_noise(TRUTH, 0.1, "symmetric", np.random.default_rng(0))
+
+
+def write(separation):
+    write_embedded(blobs(TRUTH, separation), label=LABELS)
+
+
+def answered(separation, size=100):
+    """check.csv, with only `new_label` filled in."""
+    write(separation)
+    result = labelaudit.scan("table.csv", Settings(embeddings="vectors.npy"), check=size)
+    check = read_csv(result.files["check"])
+    return check.assign(new_label=TRUTH[check["id"].astype(int)].astype(str))
+
+
+def audit(*decisions):
+    settings = Settings(embeddings="vectors.npy", decisions=decisions)
+    return labelaudit.estimate_rate("table.csv", settings)
+
+
+def test_it_measures_what_the_model_cannot_tell_and_the_gate_uses_it(cli):
+    check = answered(1)
+    assert not summary_of()["conclusive"]
+    assert (len(check), check["id"].is_unique, "reviewed_label" in check) == (100, True, False)
+    assert "--check" in cli("gate", *EMBEDDED, "--max-rate", 0.25, exits=3).out
+    check.to_csv("check.csv", index=False)
+    assert (
+        "check sample" in cli("gate", *EMBEDDED, "--max-rate", 0.25, "--decisions", "check.csv").out
+    )
+    cli("gate", *EMBEDDED, "--max-rate", 0.02, "--decisions", "check.csv", exits=1)
+    result = audit("check.csv")
+    review, rate = result.summary["review"], result.summary["noise_rate"]
+    assert (result.conclusive, rate["basis"], review["check"]["answered"]) == (True, "review", 100)
+    assert review["original_rate"]["low"] < 0.1 < review["original_rate"]["high"] < 0.2
+    assert rate["estimate"] == pytest.approx(
+        review["original_rate"]["estimate"] - review["relabelled"] / 1500, abs=1e-4
+    )
+    assert "random sample of 100" in review["paragraph"]
+    assert result.removed == []  # The ranking is too poor to cut.
+
+
+def test_a_good_ranking_is_cut_precisely():
+    result = audit(answered(5))
+    assert (LABELS != TRUTH)[result.removed].mean() > 0.85
+    assert len(result.removed) > 0.6 * ((LABELS != TRUTH).sum() - len(result.decisions.relabelled))
+
+
+def test_stopping_early_widens_and_skipping_gains_nothing():
+    check = answered(3)
+    whole, wrong = (
+        audit(check).measurement.original_rate,
+        (LABELS != TRUTH)[check["id"].astype(int)],
+    )
+    early = audit(check[:30]).measurement.original_rate
+    assert early.high - early.low > 1.3 * (whole.high - whole.low)
+    assert audit(check.sort_values("id")).measurement.original_rate == whole
+    hidden = wrong & (check.index < 95)
+    for evasive in (
+        check[~hidden],
+        check.assign(new_label=check["new_label"].mask(hidden, "")),
+        check.assign(decision=np.where(hidden, "unsure", "")),
+    ):
+        rate = audit(evasive).measurement.original_rate
+        assert (rate.estimate, rate.high) == (whole.estimate, whole.high)
+        assert rate.low < whole.low
+
+
+def test_rows_picked_by_rank_or_other_labels_are_no_random_sample():
+    check = answered(3)
+    worst = audit().scores[:100]
+    ranked = pd.DataFrame({"id": worst["id"].to_numpy(), "new_label": TRUTH[worst.index]})
+    for decisions in (ranked, ranked.assign(check=check["check"])):
+        assert audit(decisions).summary["noise_rate"]["basis"] == "model"
+    write_embedded(blobs(TRUTH, 3), label=np.r_[LABELS[:-200], LABELS[-200:][::-1]])
+    assert audit(check).measurement is None
+
+
+def test_a_sample_drawn_after_a_review_counts_what_that_found():
+    write(4)
+    worst = audit().scores[:100]
+    ranked = pd.DataFrame({"id": worst["id"], "new_label": TRUTH[worst.index]})
+    settings = Settings(embeddings="vectors.npy", decisions=ranked)
+    check = read_csv(labelaudit.scan("table.csv", settings, check=100).files["check"])
+    assert not set(check["id"]) & set(ranked["id"])
+    result = audit(ranked, check.assign(new_label=TRUTH[check["id"].astype(int)]))
+    left, before = 0.1 - len(result.decisions.relabelled) / 1500, result.measurement.original_rate
+    assert result.noise_rate.low <= left <= result.noise_rate.high
+    assert before.low <= 0.1 <= before.high
+
+
+def test_when_a_reviewer_keeps_the_worst_suspects_the_rest_stay():
+    write(5)
+    before = audit()
+    after = audit(before.suspects[:30].assign(decision="keep"))
+    assert len(before.removed) > 100
+    assert after.removed == []
+    assert set(before.suspects["id"][30:]) <= set(after.issues["id"])
+    assert after.scores["p_wrong"].max() < 0.5
+
+
+def test_readers_agree_or_nothing_changes_until_it_is_settled():
+    write(5)
+    worst = audit().suspects[:40]
+    first = pd.DataFrame({"id": worst["id"], "new_label": TRUTH[worst.index], "reader": "A"})
+    second = first.assign(reader="B", decision="")
+    differs, unsure = worst.index[:2], worst.index[2]
+    second.loc[differs, "new_label"], second.loc[unsure, "decision"] = LABELS[differs], "unsure"
+    for order in ((first, second), (second, first)):
+        settings = Settings(embeddings="vectors.npy", decisions=order)
+        result = labelaudit.clean("table.csv", settings, relabel=True)
+        assert not {*differs, unsure} & {*result.removed, *result.relabelled}
+        assert set(worst.index[3:]) <= set(result.relabelled)
+    review, both = audit(first, second).summary["review"], worst.index.drop(unsure)
+    assert (review["readers"], review["disputed"], review["read_twice"]) == (["A", "B"], 3, 39)
+    expected = cohen_kappa_score(first["new_label"][both], second["new_label"][both])
+    assert review["kappa"] == pytest.approx(expected, abs=1e-3)
+    settled = audit(first, second, first.loc[differs].assign(reader="C", final="yes"))
+    assert set(differs) <= set(settled.decisions.relabelled)
+    with pytest.raises(InputError, match="column called reader"):
+        audit(first, second.assign(reader="a"))
+
+
+def test_the_file_beside_the_dataset_is_always_used_unless_turned_off(cli):
+    write(5)
+    kept = audit().suspects["id"].iloc[0]
+    Path("table.decisions.csv").write_text(f"id,decision\n{kept},keep\n")
+    Path("other.csv").write_text("id,decision\n0,keep\n")
+    for options, used in (
+        ((), True),
+        (("--decisions", "other.csv"), True),
+        (("--decisions", ""), False),
+    ):
+        printed = cli("scan", *EMBEDDED, *options)
+        assert ("table.decisions.csv" in printed.err) == used
+        assert (kept in set(read_csv("labelaudit-out/suspects.csv")["id"])) != used
