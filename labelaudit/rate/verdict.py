@@ -115,7 +115,7 @@ def _reason(
     # For each class: 0 if its labels are plainly right or wrong, and 0.25 if each is a toss-up.
     undecided = pd.Series(p_wrong * (1 - p_wrong)).groupby(labels[assessed]).mean()
     # Heavy noise leaves more labels undecided even where the classes are distinct.
-    if undecided.mean() > _MOST_UNDECIDED + scores.plain_rate.mean() ** 2 / 2:
+    if undecided.mean() > _MOST_UNDECIDED + min(scores.plain_rate.mean() ** 2 / 2, _MOST_UNDECIDED):
         return "The images separate the classes too weakly to tell wrong labels from hard images."
     if abs(estimate - p_wrong.mean()) > _LARGEST_DISAGREEMENT:
         return "The estimator does not fit this dataset: its rate is far from what the scores show."

@@ -8,7 +8,7 @@ import pandas as pd
 
 from labelaudit.core.columns import Columns
 from labelaudit.core.vectors import chunks
-from labelaudit.scoring.assessment import assessed_classes
+from labelaudit.scoring.assessment import assessed_classes, leave_no_gap
 from labelaudit.scoring.label_scores import LabelScores
 from labelaudit.scoring.noise_model import NoiseModel, fit_noise_model
 
@@ -56,7 +56,9 @@ def score_split(
     for part in chunks(np.arange(len(rows))):
         values = sampled[part] if whole else predict(rows[part])
         parts.append(_score_chunk(model, values, labels[rows[part]]))
-    odds, margin, predicted, suggested, share = map(np.concatenate, zip(*parts, strict=True))
+    odds, margin, suggested, share, predicted, second, lead = map(
+        np.concatenate, zip(*parts, strict=True)
+    )
     loss, given = _in_shared_order(odds, margin), labels[rows]
     return model, LabelScores(
         loss=loss,
@@ -65,6 +67,7 @@ def score_split(
         plain_rate=model.plain_rates[given],
         predicted=predicted,
         disputed=predicted != given,
+        in_overlap=(second == given) & leave_no_gap(predicted, second, lead),
         suggested=suggested,
         suggested_share=share,
         assessed=np.ones(len(rows), bool),
@@ -72,15 +75,17 @@ def score_split(
 
 
 def _score_chunk(model: NoiseModel, scores: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
-    """The odds and the margin against each label; the predicted class; the best other's share."""
-    posterior, given = model.posterior(scores, labels), (np.arange(len(labels)), labels)
-    right = posterior[given].astype(np.float64) + 1e-30
-    rivals = scores.copy()
-    posterior[given] = rivals[given] = -np.inf
+    posterior, rows = model.posterior(scores, labels), np.arange(len(labels))
+    right = posterior[rows, labels].astype(np.float64) + 1e-30
+    rivals, logits = scores.copy(), model.logits(scores)
+    posterior[rows, labels] = rivals[rows, labels] = -np.inf
     wrong = posterior.clip(0).sum(axis=1, dtype=np.float64) + 1e-30
-    margin = rivals.max(axis=1) - scores[given]
+    odds, margin = wrong / right, rivals.max(axis=1) - scores[rows, labels]
     suggested, share = posterior.argmax(axis=1), posterior.max(axis=1) / wrong
-    return [wrong / right, margin, model.predict(scores), suggested, share]
+    predicted, best = logits.argmax(axis=1), logits.max(axis=1)
+    logits[rows, predicted] = -np.inf
+    second, lead = logits.argmax(axis=1), best - logits.max(axis=1)
+    return [odds, margin, suggested, share, predicted, second, lead]
 
 
 def _in_shared_order(odds: np.ndarray, margin: np.ndarray) -> np.ndarray:

@@ -1,6 +1,9 @@
-"""Which classes a model knows well enough to judge their labels."""
+"""Which classes, and which pairs of them, a model knows well enough to judge labels."""
 
 import numpy as np
+
+# The squared mean of |x| over the mean of x^2 is 0.64 for one Gaussian, and nears 1 for two apart.
+_NO_GAP = 0.68
 
 
 def assessed_classes(
@@ -20,3 +23,17 @@ def assessed_classes(
     share = np.bincount(predicted, weights, classes) / len(sizes)
     variance = members * share * (1 - share) * (1 - members / len(sizes))
     return hits > members * share + 3 * np.sqrt(variance.clip(0)) + 2
+
+
+def leave_no_gap(first: np.ndarray, second: np.ndarray, lead: np.ndarray) -> np.ndarray:
+    """Whether the images between each row's two likeliest classes plainly form one cloud.
+
+    Swapped labels leave a gap between the classes' scores, and classes that overlap leave none.
+    `lead` is the first class's logit less the second's.
+    """
+    keys = np.minimum(first, second) * (np.maximum(first, second).max() + 1) + np.maximum(
+        first, second
+    )
+    _, pair, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    ratios = np.bincount(pair, lead) ** 2 / (sizes * np.bincount(pair, lead**2) + 1e-12)
+    return (ratios + 0.5 / np.sqrt(sizes) < _NO_GAP)[pair]

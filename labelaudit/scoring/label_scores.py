@@ -19,6 +19,7 @@ class LabelScores(Columns):
     plain_rate: np.ndarray
     predicted: np.ndarray  # The class that the image alone points to.
     disputed: np.ndarray  # Whether that is another class than the label.
+    in_overlap: np.ndarray  # The label is the runner-up, of two classes that run into each other.
     suggested: np.ndarray  # The likeliest class other than the label.
     suggested_share: np.ndarray  # Its part of p_wrong.
     assessed: np.ndarray  # Whether the model can recognise the label's class at all.

@@ -125,7 +125,7 @@ def noise_objective(likelihood: Likelihood) -> Objective:
 def maximum_a_posteriori(
     objective: Objective, start: np.ndarray, mean: np.ndarray, sd: np.ndarray, curvature: np.ndarray
 ) -> np.ndarray:
-    """Scaled by a rough `curvature` of the objective, L-BFGS needs dozens of steps, not hundreds."""
+    """Scaled by the objective's rough `curvature`, L-BFGS needs dozens of steps, not hundreds."""
     scale = (curvature + sd**-2) ** -0.5
 
     def cost(point: np.ndarray) -> tuple[float, np.ndarray]:

@@ -11,12 +11,11 @@ averages two explanations, both of them layers of `likelihood.py`:
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from labelaudit.scoring.likelihood import (
     Layer,
     Likelihood,
-    highest_rate,
     maximum_a_posteriori,
     noise_objective,
     untilted_layer,
@@ -29,8 +28,11 @@ SHARPENING = 2.0
 # likelihood ratio to be believed, so that counts as if it came from this many hard images.
 LOOKALIKE_LOG_ODDS = 3.0
 EFFECTIVE_IMAGES = 20
-# Prior standard deviations of a class's offset from the shared log slope and noise logit.
-SLOPE_SD, RATE_SD = 0.3, 0.6
+# Prior standard deviations of a class's offsets from the shared log slope and noise logit, and of
+# the logits that say which labels its errors carry.
+SLOPE_SD, RATE_SD, DESTINATION_SD = 0.3, 0.6, 0.7
+# The logit at which a fit's noise rate starts. From a low one, heavy noise would pass as overlap.
+STARTING_RATE = -1.0
 ANCHOR_SHARE = 0.4
 
 
@@ -48,9 +50,9 @@ class NoiseModel:
     def standardised(self, scores: np.ndarray) -> np.ndarray:
         return self.projection @ (scores - self.centre).T.astype(np.float32)
 
-    def predict(self, scores: np.ndarray) -> np.ndarray:
-        """The class that the image alone points to."""
-        return self.lookalike.logits(self.standardised(scores)).argmax(axis=0)
+    def logits(self, scores: np.ndarray) -> np.ndarray:
+        """Of the true class given the image alone, as rows x classes."""
+        return self.lookalike.logits(self.standardised(scores)).T
 
     def posterior(self, scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """P(true class | image, given label), as rows x classes."""
@@ -67,9 +69,9 @@ def fit_noise_model(
 ) -> NoiseModel:
     """A held-out split passes the `training` rows' model, which knows what the scores mean."""
     rows, classes = scores.shape
-    anchors, counts = _anchor_counts(scores, labels), np.bincount(labels, minlength=classes)
+    counts = np.bincount(labels, minlength=classes)
     centre, projection = (
-        (training.centre, training.projection) if training else _projection(scores, anchors)
+        (training.centre, training.projection) if training else _projection(scores, labels)
     )
     values = projection @ (scores - centre).T.astype(np.float32)
 
@@ -77,22 +79,23 @@ def fit_noise_model(
     sizes = [1, classes, classes, 1, classes, classes**2]
     slope = training.lookalike.slopes[0] / SHARPENING if training else 3
     mean = np.repeat([np.log(slope), 0, 0, -2.5, 0, 0], sizes)
-    sd = np.repeat([0.2 if training else 1, SLOPE_SD, 1, 2.5, RATE_SD, _pile_up_sd(anchors)], sizes)
+    sd = np.repeat([0.2 if training else 1, SLOPE_SD, 1, 2.5, RATE_SD, DESTINATION_SD], sizes)
     curvature = rows * np.repeat(np.array([0.03, 0.2, 0.4, 0.05, 0.05, 0.1]) / sizes, sizes)
     offsets, noise = slice(1, 1 + classes), slice(1 + 2 * classes, None)
 
+    # With one slope for all classes. The thresholds start from the label frequencies.
     objective, start, one_slope_sd = untilted_objective(values, labels), mean.copy(), sd.copy()
     start[offsets.stop : noise.start] = -np.log((counts + 1) / (counts + 1).mean()) / 6
-    start[noise], one_slope_sd[offsets] = _starting_noise(anchors), 1e-4
+    start[noise.start], one_slope_sd[offsets] = STARTING_RATE, 1e-4
     one_slope = maximum_a_posteriori(objective, start, mean, one_slope_sd, curvature)
     plain = untilted_layer(one_slope, classes)
     # A slope for each class lets a hard pair among easy classes pass as overlap.
     class_slopes = maximum_a_posteriori(objective, one_slope, mean, sd, curvature)
 
-    tilt = plain.slopes[0] * _tilt_share(classes)
+    tilt = plain.slopes[0] * (0.25 + 1 / classes)  # The more rivals, the less each one pulls.
     sharp = Layer(SHARPENING * plain.slopes, SHARPENING * plain.biases, plain.noise, tilt)
     tilted = noise_objective(Likelihood(sharp, values, labels))
-    start = np.r_[max(plain.noise[0], -1), plain.noise[1:]]
+    start = np.r_[max(plain.noise[0], STARTING_RATE), plain.noise[1:]]
     fitted = maximum_a_posteriori(tilted, start, mean[noise], sd[noise], curvature[noise])
 
     likelihood = Likelihood(plain, values, labels)
@@ -109,53 +112,18 @@ def fit_noise_model(
     )
 
 
-def _tilt_share(classes: int) -> float:
-    """The tilt as a share of the slope. The more rivals a label has, the less each one pulls."""
-    return 0.25 + 1 / classes
-
-
-def _anchor_counts(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The labels on each class's most typical images: a first look at the transition matrix."""
-    classes = scores.shape[1]
-    sizes = np.maximum(ANCHOR_SHARE * np.bincount(labels, minlength=classes), 1).astype(int)
-    typical = (np.argpartition(-scores[:, c], sizes[c] - 1)[: sizes[c]] for c in range(classes))
-    return np.array([np.bincount(labels[rows], minlength=classes) for rows in typical], float)
-
-
-def _anchor_noise(anchors: np.ndarray) -> tuple[float, np.ndarray]:
-    """The anchors' noise rate, and their errors' destinations, smoothed by three pseudo-counts."""
-    errors = (anchors + 3 / len(anchors)) * (1 - np.eye(len(anchors)))
-    rate = min(1 - np.trace(anchors) / anchors.sum(), 0.45)
-    return rate, errors / errors.sum(axis=1, keepdims=True)
-
-
-def _projection(scores: np.ndarray, anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _projection(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A centre and a matrix that standardise the scores.
 
     Under asymmetric noise a class also scores high on the label that its errors carry. So the
-    scores are matched against each class's whole row of the transition matrix.
+    scores are matched against the labels on each class's most typical images, its anchors.
     """
-    rate, destinations = _anchor_noise(anchors)
-    patterns = (1 - rate) * np.eye(len(anchors)) + rate * destinations
+    classes, identity = scores.shape[1], np.eye(scores.shape[1])
+    sizes = np.maximum(ANCHOR_SHARE * np.bincount(labels, minlength=classes), 1).astype(int)
+    anchors = (np.argpartition(-scores[:, c], sizes[c] - 1)[: sizes[c]] for c in range(classes))
+    counts = np.array([np.bincount(labels[rows], minlength=classes) for rows in anchors])
+    rate = min(1 - np.trace(counts) / counts.sum(), 0.45)
+    errors = (counts + 3 / classes) * (1 - identity)  # Smoothed by three pseudo-counts a class.
+    patterns = (1 - rate) * identity + rate * errors / errors.sum(axis=1, keepdims=True)
     centre, patterns = scores.mean(axis=0), (patterns - patterns.mean(axis=0)).astype(np.float32)
     return centre, patterns / np.float32((patterns @ (scores - centre).T).std() + 1e-12)
-
-
-def _starting_noise(anchors: np.ndarray) -> np.ndarray:
-    """From a low rate, the fit would explain heavy noise as overlap."""
-    classes, (rate, destinations) = len(anchors), _anchor_noise(anchors)
-    shared = logit(np.clip(rate / highest_rate(classes), 0.02, 0.95))
-    shares = np.log(destinations * (classes - 1) + np.eye(classes))
-    return np.r_[shared, np.zeros(classes), shares.ravel()]
-
-
-def _pile_up_sd(anchors: np.ndarray) -> float:
-    """The prior on destinations widens as far as the anchors' errors pile up on certain labels.
-
-    A wider one would let each error explain itself, and inflate the rate.
-    """
-    errors = anchors - np.diag(np.diag(anchors))
-    totals, sizes = errors.sum(axis=1), anchors.sum(axis=1)
-    # Pairs of errors on one label, beyond those that evenly spread errors would give.
-    pairs = (errors * (errors - 1)).sum() - totals @ (totals - 1) / (len(anchors) - 1)
-    return 0.4 + 2.5 * float(np.sqrt(max(pairs, 0) / (sizes @ sizes)))

@@ -8,7 +8,9 @@ from labelaudit.scoring.label_scores import LabelScores
 _LISTED = 1 / 3  # The p_wrong from which a label deserves a look, even if the image agrees with it.
 # Without any plain errors, no more than these shares are removed: of all rows, and of a class.
 _MOST_REMOVED, _MOST_REMOVED_OF_CLASS = 0.03, 0.05
-_REMOVED_PER_PLAIN_ERROR = 1.5
+# The same for each plain error. A rare class takes many of the others' errors.
+_PER_PLAIN_ERROR, _OF_CLASS_PER_PLAIN_ERROR = 1.5, 10
+_CHANCE_PLAIN_RATE = 0.005  # Clean labels show up to this much.
 
 
 def is_listed(scores: LabelScores) -> np.ndarray:
@@ -34,17 +36,16 @@ def removable(scores: LabelScores, labels: np.ndarray, likely: np.ndarray) -> np
     Right labels on hard images look just like look-alike errors, above all in a rare class. But
     people who make those also make plain errors, so the limits on removal grow with these.
     """
-    plain = scores.plain_rate.mean()
-    likely = likely & within_class_limits(scores, labels)
-    share = max(_MOST_REMOVED, _REMOVED_PER_PLAIN_ERROR * plain)
+    likely = likely & within_class_limits(scores, labels) & ~scores.in_overlap
+    share = max(_MOST_REMOVED, _PER_PLAIN_ERROR * scores.plain_rate.mean())
     return worst(scores.loss, likely, int(share * len(labels)))
 
 
 def within_class_limits(scores: LabelScores, labels: np.ndarray) -> np.ndarray:
-    plain = scores.plain_rate.mean() + scores.plain_rate
-    limits = (_MOST_REMOVED_OF_CLASS + _REMOVED_PER_PLAIN_ERROR * plain) * np.bincount(labels)[
-        labels
-    ]
+    """False for the rows that a class keeps, however wrong they look. A rare one keeps more."""
+    sizes, plain = np.bincount(labels), max(scores.plain_rate.mean() - _CHANCE_PLAIN_RATE, 0)
+    commonness = np.minimum(sizes / sizes[sizes > 0].mean(), 1)
+    limits = sizes * (_MOST_REMOVED_OF_CLASS * commonness + _OF_CLASS_PER_PLAIN_ERROR * plain)
     order, ranks = np.argsort(-scores.loss, kind="stable"), np.empty(len(labels), int)
     ranks[order] = rank_within(labels[order])
-    return ranks < limits.astype(int)
+    return ranks < limits.astype(int)[labels]

@@ -21,7 +21,7 @@ def describe(features: Vectors, quadrant_columns: int, grey: np.ndarray | None) 
 
     def read(rows: np.ndarray) -> list[np.ndarray]:
         values = features[rows].astype(np.float32)
-        pooled = sum(values[:, plain + quadrant :: 4] for quadrant in range(4))
+        pooled = np.sum([values[:, plain + quadrant :: 4] for quadrant in range(4)], axis=0)
         parts = [values[:, :plain], pooled, *([] if grey is None else [ring_spectra(grey[rows])])]
         return [part for part in parts if part.size]
 

@@ -91,5 +91,6 @@ def _cells(points: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _nearest(rows: np.ndarray, distances: np.ndarray, count: int) -> Neighbours:
-    order = np.argsort(distances)[:, :count]
+    # Ties go to the earliest row, so that equal rows all point to the same few and stay connected.
+    order = np.lexsort((rows, distances.round(5)))[:, :count]
     return Neighbours(*(np.take_along_axis(each, order, axis=1) for each in (rows, distances)))
