@@ -6,6 +6,7 @@ from pathlib import Path
 import nibabel
 import numpy as np
 import pandas as pd
+from documents import size
 from PIL import Image
 from timing import HERE
 
@@ -20,12 +21,16 @@ _GRAIN = np.random.default_rng(0).integers(0, 64, (2000, 2000), dtype=np.uint16)
 
 
 def training_split(data, name, labels="train_labels"):
-    arrays = np.load(data / f"{name}.npz")
-    return arrays["train_images"], arrays[labels].ravel().astype(int)
+    arrays, rows = np.load(data / f"{name}.npz"), slice(size(None, 40))
+    return arrays["train_images"][rows], arrays[labels].ravel().astype(int)[rows]
 
 
 def noisy(truth, rate):
     return plant_noise(truth, rate, "symmetric", np.random.default_rng(0))
+
+
+def features_of(audit):
+    return audit.features.vectors[np.argsort(audit.samples.rows)]
 
 
 def write_picture(path, image):
@@ -60,14 +65,16 @@ def enlarged(image, side):
 
 
 def large_volume(volume):
-    slices = np.stack([enlarged(plane, 512) for plane in volume]).view(np.int16)
-    return slices[np.arange(200) * len(volume) // 200]
+    side, depth = size((512, 200), (32, 16))
+    slices = np.stack([enlarged(plane, side) for plane in volume]).view(np.int16)
+    return slices[np.arange(depth) * len(volume) // depth]
 
 
 def write_photograph(path, image):
     """2,000 x 1,500 with grain: about 0.5 MB, as from a camera."""
-    large = np.asarray(Image.fromarray(image).resize((2000, 1500), Image.Resampling.BICUBIC))
-    grain = (_GRAIN[:1500, :, None] // 6).astype(np.uint8)
+    width, height = size((2000, 1500), (64, 48))
+    large = np.asarray(Image.fromarray(image).resize((width, height), Image.Resampling.BICUBIC))
+    grain = (_GRAIN[:height, :width, None] // 6).astype(np.uint8)
     Image.fromarray(np.minimum(large, 245) + grain).save(path, quality=85)
 
 

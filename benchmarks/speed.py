@@ -1,24 +1,31 @@
 """Times whole processes, with their peak memory, and rewrites the tables of docs/speed.md.
 
-    python benchmarks/speed.py DATA_FOLDER [PART...]
+    python benchmarks/speed.py DATA_FOLDER [PART...] [--tiny]
 
 Run it on an idle Linux machine with 30 GB of free disk space. All parts take about an hour.
 """
 
 import os
+import shutil
 
+import documents
 import numpy as np
 import speed_commands
 import speed_formats
 import speed_peers
 import speed_scale
-from documents import run_parts
 from inputs import training_split
 from timing import scan
+
+import labelaudit
+from labelaudit.features.cache import WEIGHTS
 
 
 def warm_up(data):
     """Downloads the weights, and builds each int8 encoder, in a cache of the benchmark's own."""
+    weights = labelaudit.Settings().cache_folder.absolute() / WEIGHTS
+    if documents.tiny and weights.is_dir():  # Links, so that deleting one spares the user's file.
+        shutil.copytree(weights, f"cache/{WEIGHTS}", copy_function=os.symlink)
     os.environ["LABELAUDIT_CACHE_DIR"] = os.path.abspath("cache")
     for name in ("cifar10n", "nih_cxr"):
         images, labels = training_split(data, name)
@@ -27,7 +34,7 @@ def warm_up(data):
 
 
 if __name__ == "__main__":
-    run_parts(
+    documents.run_parts(
         __doc__,
         speed_peers.recipe,
         speed_peers.embeddings,

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -13,8 +14,8 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 from distributed import LocalCluster
-from documents import fill
-from inputs import blends, noisy, write_picture, write_set
+from documents import fill, size
+from inputs import blends, features_of, noisy, write_picture, write_set
 from PIL import Image
 from timing import LABELAUDIT, PAGE, call, command, first_scan, measure, scan
 
@@ -45,7 +46,7 @@ def _write(data, count):
 def commands(data):
     features = labelaudit.Settings().cache_folder / FEATURES
     rows = {line: {"Command": f"`{line.split()[0]}`"} for line in _JOBS}
-    for count in (1_000, 10_000):
+    for count in size((1_000, 10_000), (150,)):
         _write(data, count)
         labelaudit.estimate_rate(_SET)
         for line, code in _JOBS.items():
@@ -65,7 +66,7 @@ def start(data):
     Path("bare.py").write_text("import typer\ndef main(): ...\ntyper.run(main)\n")
     lines = {"A bare typer program": (sys.executable, "bare.py"), "labelaudit": LABELAUDIT}
     times = {
-        name: min(measure(*line, "--help").seconds for _ in range(9))
+        name: min(measure(*line, "--help").seconds for _ in range(size(9, 1)))
         for name, line in lines.items()
     }
     rows = [
@@ -86,9 +87,8 @@ def _encoded():
 
 
 def changes(data):
-    ids = _write(data, 10_000)
-    evidence = labelaudit.estimate_rate(_SET).evidence
-    np.save("set.npy", evidence.features[evidence.samples["vector"].sort_index().to_numpy()])
+    ids = _write(data, size(10_000, 150))
+    np.save("set.npy", features_of(labelaudit.estimate_rate(_SET)))
     gate = ("gate", _SET, "--max-rate", 0.5, "--overwrite")
     floor = command(*gate, "--embeddings", "set.npy")
 
@@ -111,7 +111,8 @@ def changes(data):
 
 
 def interruptions(data):
-    _write(data, 10_000)
+    count = size(10_000, 150)
+    _write(data, count)
     rows, whole = [], []
 
     def record(name, seconds, before=0):
@@ -126,8 +127,9 @@ def interruptions(data):
         process = subprocess.Popen(
             [*LABELAUDIT, "scan", _SET, "--overwrite", *options], stdout=subprocess.DEVNULL
         )
-        while _encoded() < 5_000:
+        while _encoded() < count // 2 and process.poll() is None:
             time.sleep(0.2)
+        assert not process.returncode
         return process
 
     record("On one machine", first_scan(_SET).seconds)
@@ -143,7 +145,7 @@ def interruptions(data):
         record("On two Dask workers", first_scan(_SET, *options).seconds)
         begun = time.perf_counter()
         with until_half_way(*options) as process:
-            subprocess.run(["kill", "-9", str(cluster.workers[0].pid)], check=True)
+            os.kill(cluster.workers[0].pid, signal.SIGKILL)
         assert process.returncode == 0
         record("The same, with one killed half-way", time.perf_counter() - begun)
     fill(PAGE, "interruptions", rows)

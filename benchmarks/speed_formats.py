@@ -7,7 +7,7 @@ import nibabel
 import numpy as np
 import pandas as pd
 import pydicom
-from documents import fill
+from documents import fill, size
 from inputs import (
     enlarged,
     large_volume,
@@ -26,7 +26,7 @@ from labelaudit.data.pixels import read_image
 
 
 def readers(data):
-    deep = enlarged(training_split(data, "nih_cxr")[0][0], 2000)
+    deep = enlarged(training_split(data, "nih_cxr")[0][0], size(2000, 64))
     volume = large_volume(training_split(data, "vesselmnist3d")[0][0])
     grey = Image.fromarray((deep // 17).astype(np.uint8))
     for name in ("8-bit.png", "8-bit.jpg", "8-bit.bmp", "8-bit.webp", "8-bit.gif"):

@@ -2,16 +2,24 @@
 
 import contextlib
 import shutil
-import sys
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from accuracy import estimator_without
-from documents import fill
-from inputs import blends, f1, noisy, training_split, write_gaussians, write_photograph, write_set
-from timing import HERE, PAGE, best_of, call, command, first_scan, measure, scan
+from documents import fill, size
+from inputs import (
+    blends,
+    f1,
+    features_of,
+    noisy,
+    training_split,
+    write_gaussians,
+    write_photograph,
+    write_set,
+)
+from left_out import estimator_without
+from timing import HERE, PAGE, best_of, call, command, first_scan, python, scan
 
 import labelaudit
 from labelaudit.core.parallel import map_batches
@@ -21,7 +29,7 @@ from labelaudit.features.encoders.runners import load_runner
 
 def _compared(name, peer, wrong, runs):
     """`runs` are functions that each write labelaudit-out/ and return its cost."""
-    theirs = measure(sys.executable, HERE / "usual_recipe.py", *peer, "usual.csv")
+    theirs = python(HERE / "usual_recipe.py", *peer, "usual.csv")
 
     def row(run, cost, suspects="labelaudit-out/suspects.csv"):
         score = f1(pd.read_csv(suspects)["id"], wrong)
@@ -73,13 +81,12 @@ def embeddings(data):
         runs = {"`scan`": lambda: scan("set.csv", "--embeddings", "set.npy")}
         return _compared(name, ["set.csv", "set.npy"], np.flatnonzero(labels != truth), runs)
 
-    images, truth = blends(data, 50_000)
-    np.savez("set.npz", train_images=images, train_labels=truth)
-    evidence = labelaudit.estimate_rate("set.npz").evidence
-    features = evidence.features[evidence.samples["vector"].sort_index().to_numpy()]
-    np.save("set.npy", features[:, -512:].astype(np.float32))
+    count = size(50_000, 150)
+    images, truth = blends(data, count)
+    audit = labelaudit.estimate_rate(pd.DataFrame({"image": list(images), "label": truth}))
+    np.save("set.npy", features_of(audit)[:, -512:].astype(np.float32))
     rows = against_cleanlab("ResNet features, 10 classes", truth)
-    rows += against_cleanlab("Gaussians, 10 classes", write_gaussians("set", 50_000, 10))
+    rows += against_cleanlab("Gaussians, 10 classes", write_gaussians("set", count, size(10, 2)))
     fill(PAGE, "embeddings", rows)
 
 
@@ -98,11 +105,11 @@ def encoders(data):
         images, truth = training_split(data, name)
         write_set(name, images, truth[:count])
         command("cache", "clear")
-        evidence = labelaudit.estimate_rate(name, progress=(watch := _Stopwatch())).evidence
-        bare = 1 / sum(_seconds_an_image(b, evidence.device) for b in evidence.encoder.backbones)
+        features = labelaudit.estimate_rate(name, progress=(watch := _Stopwatch())).features
+        bare = 1 / sum(_seconds_an_image(b, features.device) for b in features.spec.backbones)
         rates = {"Bare encoder": f"{bare:,.0f}", "`scan`": f"{watch.rate:,.0f}"}
         rows.append(
-            {"Encoder": evidence.encoder, "Device": evidence.device, **rates}
+            {"Encoder": features.spec, "Device": features.device, **rates}
             | {"Share": f"{watch.rate / bare:.0%}"}
         )
     fill(PAGE, "encoders", rows)
@@ -110,8 +117,7 @@ def encoders(data):
 
 def _seconds_an_image(backbone, device):
     run = load_runner(backbone, device, labelaudit.Settings().cache_folder)
-    pictures = np.zeros(
-        (256 if device == "cpu" else 8192, backbone.side, backbone.side, 3), np.uint8
-    )
+    count = size(256 if device == "cpu" else 8192, 2)
+    pictures = np.zeros((count, backbone.side, backbone.side, 3), np.uint8)
     batch = 32 if device == "cpu" else 512
     return best_of(2, lambda: list(map_batches(run, pictures, batch, None))) / len(pictures)

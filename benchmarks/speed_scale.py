@@ -1,13 +1,14 @@
 """Large files, many files, and a million embeddings."""
 
 import json
+import os
 import shutil
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from documents import fill
+from documents import fill, size
 from inputs import (
     blends,
     enlarged,
@@ -38,7 +39,7 @@ def _first_scan_of(name, images, truth, **how):
 
 def large(data):
     images, truth = training_split(data, "pneumoniamnist")
-    xrays = (enlarged(image, 2000) for image in images)
+    xrays = (enlarged(image, size(2000, 64)) for image in images)
     name = "2,000 DICOM X-rays of 2,000 x 2,000"
     rows = [_first_scan_of(name, xrays, truth[:2000], suffix=".dcm", write=write_dicom)]
     volumes, truth = training_split(data, "vesselmnist3d")
@@ -50,7 +51,7 @@ def large(data):
 def many(data):
     rows = [
         _first_scan_of(f"{count:,} PNG files", *blends(data, count)) | {"Opens in, s": _opening()}
-        for count in (10_000, 100_000)
+        for count in size((10_000, 100_000), (150,))
     ]
     fill(PAGE, "many", rows)
 
@@ -58,8 +59,9 @@ def many(data):
 def _opening():
     from playwright.sync_api import sync_playwright
 
+    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=program).new_page()
         start = time.perf_counter()
         page.goto(_REPORT.resolve().as_uri())
         page.locator("article").first.get_by_role("button", name="Keep").click()
@@ -68,7 +70,8 @@ def _opening():
 
 def million(data):
     rows = []
-    for count, classes in ((100_000, 100), (1_000_000, 100), (200_000, 1_000)):
+    shapes = ((100_000, 100), (1_000_000, 100), (200_000, 1_000))
+    for count, classes in size(shapes, [(200, 2)]):
         truth = write_gaussians("set", count, classes)
         labels = noisy(truth, 0.2)
         pd.DataFrame({"label": labels}).to_csv("set.csv", index_label="id")

@@ -1,10 +1,15 @@
 """Whole processes, timed with their peak memory."""
 
+import contextlib
+import runpy
 import subprocess
 import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
+
+from documents import size
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs" / "speed.md"
@@ -35,12 +40,36 @@ def measure(*command):
     return Cost(*map(float, result.stdout.split()))
 
 
+def python(*arguments):
+    """Under --tiny in this process, since a new one would spend nearly all its time on imports."""
+    return size(measure, _in_this_process)(sys.executable, *arguments)
+
+
+def _in_this_process(_interpreter, *arguments):
+    """It has no peak memory of its own."""
+    start = time.perf_counter()
+    with mock.patch.object(sys, "argv", []), contextlib.redirect_stdout(sys.stderr):
+        try:
+            match [*map(str, arguments)]:
+                case ["-c", code]:
+                    exec(code, {})
+                case ["-m", *line]:
+                    sys.argv = line
+                    runpy.run_module(sys.argv[0], run_name="__main__")
+                case line:
+                    sys.argv = line
+                    runpy.run_path(sys.argv[0], run_name="__main__")
+        except SystemExit as end:
+            assert not end.code, f"{arguments} exited with {end.code}"
+    return Cost(time.perf_counter() - start, float("nan"))
+
+
 def command(*arguments):
-    return measure(*LABELAUDIT, *arguments)
+    return python("-m", "labelaudit", *arguments)
 
 
 def call(code):
-    return measure(sys.executable, "-c", f"from labelaudit import *; {code}")
+    return python("-c", f"from labelaudit import *; {code}")
 
 
 def scan(dataset, *options):
@@ -58,4 +87,4 @@ def best_of(times, function, *arguments):
         function(*arguments)
         return time.perf_counter() - start
 
-    return min(once() for _ in range(times))
+    return min(once() for _ in range(size(times, 1)))

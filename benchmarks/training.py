@@ -1,19 +1,21 @@
 """Measures retraining and the network model, and rewrites the tables of docs/training.md.
 
-python benchmarks/training.py DATA_FOLDER [default] [choice] [estimator] [methods] [flipping]
+python benchmarks/training.py DATA_FOLDER [PART...] [--tiny]
 """
 
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from accuracy import ROOT, estimator_without
-from documents import fill, run_parts
+from documents import fill, run_parts, size
+from left_out import ROOT, estimator_without
 
 import labelaudit
 from labelaudit import Settings
 from labelaudit.core.settings import METHODS
 from labelaudit.data.noise import plant_noise
+from labelaudit.rate.histogram import LossHistogram
 
 PAGE = ROOT / "docs" / "training.md"
 RATES = (0, 0.1, 0.2, 0.3, 0.4)
@@ -55,19 +57,22 @@ def retrained(data, name, rate, seed=0, forget_rate=None, **options):
 
 
 def default(data):
-    rows = []
+    rows, rates, seeds = [], size(RATES, RATES[:1]), range(size(3, 1))
     for name, measure in (("pneumoniamnist", "accuracy"), ("vesselmnist3d", "auc")):
         means = [
-            sum(retrained(data, name, rate, seed) for seed in range(3)) * 100 / 3 for rate in RATES
+            sum(retrained(data, name, rate, seed) for seed in seeds) * 100 / len(seeds)
+            for rate in rates
         ]
         lines = {
             f"{method}, {score}": [mean[score][method] for mean in means]
             for score in dict.fromkeys((measure, "accuracy"))
             for method in ("cleaned", "plain")
         }
-        for line, values in (lines | {"published, accuracy": PUBLISHED[name]}).items():
+        for line, values in (
+            lines | {"published, accuracy": PUBLISHED[name][: len(rates)]}
+        ).items():
             cells = {
-                f"{rate:.0%}": f"{value:.1f}" for rate, value in zip(RATES, values, strict=True)
+                f"{rate:.0%}": f"{value:.1f}" for rate, value in zip(rates, values, strict=True)
             }
             rows.append({"Dataset": f"`{name}`", "Run": line, **cells})
     fill(PAGE, "default", rows)
@@ -75,10 +80,13 @@ def default(data):
 
 def choice(data):
     rows = []
-    for name in ("breastmnist", "nih_cxr", "blood_cells", "cats_dogs", "labelme"):
+    names = ("breastmnist", "nih_cxr", "blood_cells", "cats_dogs", "labelme")
+    for name in size(names, names[:1]):
         runs = {
             "probe": retrained(data, name, 0.3),
-            "compact": retrained(data, name, 0.3, methods=["cleaned", "paper-a"], epochs=20),
+            "compact": retrained(
+                data, name, 0.3, methods=["cleaned", "paper-a"], epochs=size(20, 1)
+            ),
         }
         scores = pd.concat(runs)["balanced_accuracy"]
         cells = {f"`{kind}`, {method}": f"{100 * v:.1f}" for (kind, method), v in scores.items()}
@@ -88,12 +96,13 @@ def choice(data):
 
 def estimator(data):
     runs = pd.read_parquet(ROOT / "estimators" / "network.runs.parquet")
+    runs = size(runs, runs[runs["dataset"].isin(["pneumoniamnist", "vesselmnist3d"])].copy())
     for name, own in runs.groupby("dataset"):
         unseen = estimator_without(name, "network")
-        inputs = own[["counts", "samples", "classes", "overlap"]].to_numpy()
-        rates = pd.DataFrame([vars(unseen.rate(*run)) for run in inputs], own.index)
-        runs.loc[own.index, "error"] = (rates["estimate"] - own["rate"]).abs()
-        runs.loc[own.index, "judged"] = own["recognised"] & (rates["high"] - rates["low"] < 1)
+        inputs = own[[field.name for field in fields(LossHistogram)]].to_numpy()
+        rates = [unseen.rate(LossHistogram(*run)) for run in inputs]
+        runs.loc[own.index, "error"] = (own["rate"] - [rate.estimate for rate in rates]).abs()
+        runs.loc[own.index, "judged"] = [float(rate.is_bounded) for rate in rates]
     volumes = runs["dataset"].str.contains("3d")
     rows = [
         {
@@ -110,10 +119,12 @@ def estimator(data):
 def methods(data):
     names = [name for name in METHODS if name != "no-flipping"]
     columns = {}
-    for number, rate in enumerate((0.2, 0.4)):
-        scores = retrained(data, "pneumoniamnist", rate, methods=names, epochs=20)["accuracy"]
+    for number, rate in enumerate(size((0.2, 0.4), (0.2,))):
+        scores = retrained(data, "pneumoniamnist", rate, methods=names, epochs=size(20, 1))[
+            "accuracy"
+        ]
         fixed = retrained(
-            data, "pneumoniamnist", rate, forget_rate=0.2, methods=["paper-a"], epochs=20
+            data, "pneumoniamnist", rate, forget_rate=0.2, methods=["paper-a"], epochs=size(20, 1)
         )
         scores["paper-a, forget rate fixed at 0.2"] = fixed["accuracy"]["paper-a"]
         columns[f"{rate:.0%} noise"] = (100 * scores).map("{:.1f}".format)
@@ -127,7 +138,8 @@ def methods(data):
 def flipping(data):
     names = ["no-flipping", "flipping"]
     runs = [
-        retrained(data, "nih_cxr", 0.3, seed, methods=names, epochs=20)["auc"] for seed in range(3)
+        retrained(data, "nih_cxr", 0.3, seed, methods=names, epochs=size(20, 1))["auc"]
+        for seed in range(size(3, 1))
     ]
     rows = [
         {"Method": name, "AUC": f"{auc.mean():.3f} ± {auc.std():.3f}", "Published": published}

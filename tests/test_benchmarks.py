@@ -1,0 +1,93 @@
+"""Every benchmark runs on a tiny input, so that no change to the library breaks one unseen."""
+
+import functools
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits
+
+from labelaudit.data.noise import plant_noise
+
+ROOT = Path(__file__).parents[1]
+# benchmarks/NAME.py fills the tables of docs/NAME.md.
+BENCHMARKS = ("speed", "training")
+CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
+UNAVAILABLE = {} if CHROMIUM else {"many": "Chromium is neither on PATH nor named by CHROMIUM"}
+
+
+def tables_in(text):
+    """The names of the blocks that hold a table with at least one row."""
+    return re.findall(r"^<!-- (.+) -->\n(?:\|.*\n){3}", text, re.MULTILINE)
+
+
+def blocks_of(name):
+    page = (ROOT / "docs" / f"{name}.md").read_text()
+    return re.findall(r"^<!-- (?!end )(.+) -->$", page, re.MULTILINE)
+
+
+def docs():
+    return {file: file.read_bytes() for file in (ROOT / "docs").rglob("*") if file.is_file()}
+
+
+def write_data(folder):
+    """Digits under the names of the real datasets. All are grey, which needs only one encoder."""
+    digits = load_digits(n_class=2)
+    grey = (digits.images[:100] / 16 * 255).astype(np.uint8).repeat(2, 1).repeat(2, 2)
+    labels = digits.target[:100]
+    folder.mkdir()
+
+    def save(name, images, **more):
+        np.savez(folder / name, train_images=images[:80], train_labels=labels[:80], **more)
+
+    for name in ("fashion", "nih_cxr", "breastmnist"):
+        save(name, grey)
+    save("pneumoniamnist", grey, test_images=grey[80:], test_labels=labels[80:])
+    save("vesselmnist3d", grey[:, None].repeat(8, 1))
+    noisy = plant_noise(labels[:80], 0.1, "symmetric", np.random.default_rng(0))
+    save("cifar10n", grey[..., None].repeat(3, 3), noisy_random1=noisy)
+
+
+@pytest.fixture(scope="module")
+def run(scanned, tmp_path_factory):
+    """Runs each benchmark once. `scanned` has put the encoder in the cache."""
+    folder = tmp_path_factory.mktemp("benchmarks")
+    write_data(folder / "data")
+
+    @functools.cache
+    def once(name):
+        blocks, before = blocks_of(name), docs()
+        # Where a part is left out the rest are named, each after its block.
+        parts = [b for b in blocks if b not in UNAVAILABLE] if UNAVAILABLE.keys() & blocks else []
+        script = ROOT / "benchmarks" / f"{name}.py"
+        result = subprocess.run(
+            [sys.executable, script, folder / "data", *parts, "--tiny"],
+            env=os.environ | {"OMP_NUM_THREADS": "1"},  # On inputs this small, threads only spin.
+            capture_output=True,
+            text=True,
+            timeout=900,
+        )
+        return result, docs() == before
+
+    return once
+
+
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_a_tiny_run_succeeds_and_leaves_the_docs_alone(run, name):
+    result, docs_unchanged = run(name)
+    assert result.returncode == 0, result.stderr
+    assert tables_in(result.stdout)
+    assert docs_unchanged
+
+
+@pytest.mark.parametrize(("name", "block"), [(n, b) for n in BENCHMARKS for b in blocks_of(n)])
+def test_a_tiny_run_prints_each_table_of_its_page(run, name, block):
+    if block in UNAVAILABLE:
+        pytest.skip(UNAVAILABLE[block])
+    result, _ = run(name)
+    assert block in tables_in(result.stdout)
