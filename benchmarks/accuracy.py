@@ -1,145 +1,167 @@
-"""Plants noise in each dataset of a folder, and scores labelaudit beside cleanlab.
+"""Scores labelaudit on real and on planted errors, and rewrites the tables of docs/accuracy.md.
 
-    python benchmarks/accuracy.py DATA_FOLDER
+    python benchmarks/accuracy.py DATA_FOLDER [PART...]
 
-Rewrites the tables and the plot of docs/accuracy.md. The peer's results are cached, so a second
-run takes minutes, and an interrupted one goes on.
+The folder `real` lies beside DATA_FOLDER. Features and the peer's probabilities are cached, so an
+interrupted run goes on.
 """
 
-import argparse
-import hashlib
-from pathlib import Path
-
+import accuracy_related
+import accuracy_review
 import numpy as np
 import pandas as pd
-from accuracy_report import write_report
-from joblib import Memory, Parallel, delayed
-from labelaudit.jobs.trials import pixel_likeness
-from labelaudit.models import LOSS_KINDS
-from labelaudit.models.probe import Probe
-from peer import peer_scores, probabilities, tuned_strength
-from PIL import Image
+from cached_peer import peer_probabilities
+from documents import fill, run_parts, size
+from label_sets import PAGE, LabelSet, read_frame, real_sets
+from peer import at_its_best, peer_scores
 from sklearn.metrics import average_precision_score, f1_score
 
-from labelaudit.audit import reach_verdict
-from labelaudit.core.progress import SILENT
-from labelaudit.core.settings import DEFAULTS
-from labelaudit.data import load_dataset
-from labelaudit.data.noise import plant_lookalike_noise, plant_noise
-from labelaudit.features import gather_evidence
-from labelaudit.rate import fitting
-from labelaudit.rate.histogram import BINNINGS
+from labelaudit.data.noise import plant_noise
 
-ROOT = Path(__file__).parents[1]
-WORK = ROOT / "build" / "benchmarks"
-RATES = {
-    "symmetric": (0.05, 0.1, 0.2, 0.3, 0.4),
-    "asymmetric": (0.1, 0.2, 0.3, 0.4),
-    "lookalike": (0.1, 0.2),
-}
-SEEDS = range(3)
-EASY_GARMENTS = (1, 8, 9)  # Trousers, bags and boots.
-remember = Memory(WORK, verbose=0).cache
+PLANTED = (
+    "blood_cells", "brain_mri", "breastmnist", "cats_dogs", "cifar10n", "cifar75", "fashion",
+    "labelme", "mnist", "pneumoniamnist", "traffic_signs", "vesselmnist3d",
+)  # fmt: skip
+NOISE = [("symmetric", rate) for rate in (0.05, 0.1, 0.2, 0.3, 0.4)]
+NOISE += [("asymmetric", rate) for rate in (0.1, 0.2, 0.3, 0.4)]
+DETAILED = ("busi", "covid_ct", "ham10000", "knee_kl")
 
 
-def estimator_without(name, model="probe"):
-    """The bundled estimator, refitted without the dataset or any resized version of it."""
-    runs = pd.read_parquet(ROOT / "estimators" / f"{model}.runs.parquet")
-    others = runs[[not name.startswith(dataset) for dataset in runs["dataset"]]]
-    return fitting.fit(others, LOSS_KINDS[model], BINNINGS[model])
+def measure(own, labels=None, *, peer=False):
+    labels = own.labels if labels is None else labels
+    (scores, verdict), wrong = own.judge(labels), labels != own.truth
+    flags, rate, codes = verdict.flags, verdict.noise_rate, pd.factorize(labels)[0]
+    values = own.scorer.head.fit(codes, codes.max() + 1).predict(np.arange(len(codes)))
+    given = np.eye(codes.max() + 1, dtype=bool)[codes]
+    margin = np.where(given, -np.inf, values).max(axis=1) - values[given]
+    return {
+        "name": own.name,
+        "truth": wrong.mean(),
+        "verdict": verdict.reason is None,
+        **vars(rate),
+        "error": abs(rate.estimate - wrong.mean()),
+        "mean error": abs(scores.p_wrong.mean() - wrong.mean()),
+        "covered": rate.low <= wrong.mean() <= rate.high and rate.high - rate.low < 1,
+        "ap": average_precision_score(wrong, scores.loss),
+        "f1": f1_score(wrong, flags.suspect),
+        "precision": wrong[flags.suspect].mean() if flags.suspect.any() else np.nan,
+        "listed": (flags.suspect | flags.doubtful)[wrong].mean(),
+        "margin ap": average_precision_score(wrong, margin),
+        "margin f1": f1_score(wrong, margin > 0),
+        "margin error": abs((margin > 0).mean() - wrong.mean()),
+    } | (peer_scores(peer_probabilities(own, codes), codes, wrong) if peer else {})
 
 
-def among_easy_classes(path):
-    """A copy of a two-class dataset, with three kinds of garment added as further classes."""
-    hard, garments = np.load(path), np.load(path.with_name("fashion.npz"))
-    images, labels = hard["train_images"], hard["train_labels"].ravel()
-    kinds = garments["train_labels"].ravel()
-    rows = np.flatnonzero(np.isin(kinds, EASY_GARMENTS))[: len(labels)]
-    added = [Image.fromarray(i).resize(images.shape[1:]) for i in garments["train_images"][rows]]
-    mixed = WORK / f"{path.stem}+easy.npz"
-    np.savez(
-        mixed,
-        train_images=np.r_[images, np.array(added)],
-        train_labels=np.r_[labels, 2 + np.searchsorted(EASY_GARMENTS, kinds[rows])],
-    )
-    return mixed
+def versus(runs, measure):
+    return " / ".join(f"{runs[who + measure].mean():.3f}" for who in ("", "peer ", "margin "))
 
 
-def training_evidence(path):
-    return gather_evidence(load_dataset(path, DEFAULTS).training_only(), DEFAULTS, SILENT)
+def compared(name, runs):
+    cells = {"Average precision": "ap", "F1": "f1", "Rate error": "error"}
+    return {"Labels": name} | {title: versus(runs, own) for title, own in cells.items()}
 
 
-def label_sets(path, evidence):
-    """(noise, nominal rate, labels); the first has the reference labels."""
-    arrays = np.load(path)
-    rows = evidence.samples.index
-    truth = arrays["train_labels"].ravel().astype(int)[rows]
-    yield "none", 0.0, truth
-    likeness = pixel_likeness(evidence, truth)
-    for kind, rates in RATES.items():
-        for rate in rates:
-            for seed in SEEDS:
-                rng = np.random.default_rng([seed, len(kind), round(100 * rate)])
-                if kind == "lookalike":
-                    yield kind, rate, plant_lookalike_noise(truth, rate, likeness, rng)
-                else:
-                    yield kind, rate, plant_noise(truth, rate, kind, rng)
-    for name in arrays:
-        if name.startswith("noisy_"):
-            yield name, np.nan, arrays[name].ravel().astype(int)[rows]
+def real(data):
+    runs = at_its_best(pd.DataFrame(measure(own, peer=True) for own in real_sets(data)))
+    each = [compared(f"`{name}`", own) for name, own in runs.groupby("name", sort=False)]
+    fill(PAGE, "real", [compared("**Mean**", runs), *each])
+    rows = [
+        {
+            "Labels": f"`{run.name}`",
+            "Wrong": f"{run.truth:.1%}",
+            "Estimate": f"{run.estimate:.1%}" if run.verdict else "cannot tell",
+            "Interval": f"{run.low:.1%} to {run.high:.1%}" * run.verdict,
+            "Precision of `clean`": f"{run.precision:.2f}" * run.verdict,
+            "Errors listed": f"{run.listed:.0%}",
+        }
+        for run in runs.itertuples()
+    ]
+    mean = dict.fromkeys(rows[0], "") | {"Errors listed": f"{runs['listed'].mean():.0%}"}
+    fill(PAGE, "verdicts", [*rows, mean | {"Labels": "**Mean**"}])
 
 
-@remember(ignore=["features"])
-def cached_strength(features, features_hash, labels):
-    return tuned_strength(features, labels)
-
-
-@remember(ignore=["features"])
-def cached_peer(features, features_hash, labels, wrong, strength):
-    return peer_scores(probabilities(features, labels, strength), labels, wrong)
-
-
-def score_dataset(path):
-    evidence = training_evidence(path)
-    model, estimator = Probe(evidence, seed=0), estimator_without(path.stem)
-    features = model.head.kernel.standardised(
-        evidence.features[evidence.samples["vector"].to_numpy()]
-    )
-    features_hash = hashlib.sha256(
-        evidence.features[np.arange(evidence.features.shape[0])]
-    ).hexdigest()
-    sets = list(label_sets(path, evidence))
-    records, strengths = [], {}
-    for noise, nominal, labels in sets:
-        wrong = labels != sets[0][2]
-        verdict = reach_verdict(evidence.samples.assign(label=labels), model, estimator)
-        ours = verdict.samples.loc[evidence.samples.index]
-        # Without a verdict there may be no suspects, so the ranking is cut as usual instead.
-        ranked = ours["suspect"]
-        if verdict.reason:
-            top = ours["loss"].rank(ascending=False, pct=True) <= verdict.noise_rate.estimate
-            ranked = top & (ours["p_wrong"] > 0.5)
-        if (noise, nominal) not in strengths:
-            strengths[noise, nominal] = cached_strength(features, features_hash, labels)
-        records.append(
-            {"dataset": path.stem, "noise": noise, "nominal": nominal, "truth": wrong.mean()}
-            | vars(verdict.noise_rate)
-            | {"conclusive": verdict.reason is None, "flagged": ours["suspect"].mean()}
-            | {"f1": f1_score(wrong, ranked, zero_division=0)}
-            | {"strict f1": f1_score(wrong, ours["suspect"], zero_division=0)}
-            | {"ap": average_precision_score(wrong, ours["loss"]) if wrong.any() else np.nan}
-            | cached_peer(features, features_hash, labels, wrong, strengths[noise, nominal])
+def subsets(data):
+    sets = real_sets(data)
+    halves = [own.subset(len(own.truth) // 2, seed) for own in sets for seed in range(size(5, 1))]
+    cells = [sets[0].subset(size(1000, 60), seed) for seed in range(size(20, 1))]
+    rows = []
+    for name, parts in (("Halves of the real sets", halves), ("1,000 `malaria` cells", cells)):
+        runs = pd.DataFrame(map(measure, parts))
+        judged = runs[runs["verdict"]]
+        rows.append(
+            {
+                "Random subsets": name,
+                "Runs": len(runs),
+                "Verdicts": len(judged),
+                "Whose interval holds the truth": judged["covered"].sum(),
+                "Mean error": f"{judged['error'].mean():.3f}",
+                "Without the regression": f"{judged['mean error'].mean():.3f}",
+                "Worst error": f"{judged['error'].max():.3f}",
+            }
         )
-    print(path.stem, flush=True)
-    return records
+    fill(PAGE, "subsets", rows)
+
+
+def planted(data):
+    records = []
+    for name in size(PLANTED, ["fashion"]):
+        own = LabelSet.of(name, read_frame(data, name))
+        for kind, rate in size(NOISE, NOISE[1:2]):
+            rng = np.random.default_rng([len(kind), round(100 * rate)])
+            records.append(measure(own, plant_noise(own.truth, rate, kind, rng), peer=True))
+    runs = at_its_best(pd.DataFrame(records))
+    parts = [("**Mean**", runs), *((f"`{name}`", own) for name, own in runs.groupby("name"))]
+    rows = [
+        compared(name, own)
+        | {"Without the regression": f"{own['mean error'].mean():.3f}"}
+        | {"Verdicts": f"{own['verdict'].sum()} of {len(own)}"}
+        | {"Covered": own["covered"][own["verdict"]].sum()}
+        for name, own in parts
+    ]
+    fill(PAGE, "planted", rows)
+
+
+def effort(data):
+    table = pd.DataFrame()
+    for name in size(DETAILED, DETAILED[:1]):
+        for level in size(("quick", "thorough"), ["quick"]):
+            own = LabelSet.of(name, read_frame(data, name), effort=level)
+            draws = (np.random.default_rng(seed) for seed in range(size(10, 1)))
+            noisy = (plant_noise(own.truth, 0.1, "symmetric", rng) for rng in draws)
+            table.loc[f"`{level}`", f"`{name}`"] = np.mean([measure(own, y)["ap"] for y in noisy])
+    table = table.assign(Mean=table.mean(axis=1)).map("{:.3f}".format)
+    fill(PAGE, "effort", table.reset_index(names="`--effort`").to_dict("records"))
+
+
+def reference(data):
+    names = [*PLANTED, *DETAILED, "nih_cxr", "retinamnist", "brain_sources", "malaria", "mitosis"]
+    names += ["lidc_binary", "lidc_3class", "ferplus", "fashion_h", "retinamnist 0"]
+    removed, silent = {}, []
+    for name in size(sorted(names), ["fashion"]):
+        frame = read_frame(data, name.split()[0])
+        frame["label"] = frame["label"] == 0 if name.endswith(" 0") else frame["label"]
+        verdict = LabelSet.of(name, frame).judge()[1]
+        if verdict.reason:
+            silent.append(f"`{name}`")
+        else:
+            removed[f"`{name}`"] = verdict.flags.suspect.mean(), verdict.noise_rate.high
+    rows = [
+        {"Dataset": name, "Removed": f"{share:.1%}", "Upper end": f"{high:.1%}"}
+        for name, (share, high) in removed.items()
+    ]
+    last = {"Dataset": ", ".join(silent), "Removed": "cannot tell", "Upper end": ""}
+    fill(PAGE, "reference", [*rows, last])
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder of MedMNIST-style .npz files")
-    paths = sorted(parser.parse_args().data.glob("*.npz"), key=lambda p: -p.stat().st_size)
-    paths += [among_easy_classes(p) for p in paths if p.stem in ("nih_cxr", "breastmnist")]
-    scored = Parallel(n_jobs=-1)(delayed(score_dataset)(path) for path in paths)
-    results = pd.DataFrame([record for records in scored for record in records])
-    results.to_csv(WORK / "accuracy.csv", index=False)
-    write_report(results, ROOT / "docs")
+    run_parts(
+        __doc__,
+        real,
+        subsets,
+        planted,
+        effort,
+        reference,
+        accuracy_related.related,
+        accuracy_review.check,
+        accuracy_review.queue,
+    )

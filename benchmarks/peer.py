@@ -38,15 +38,19 @@ def probabilities(features, labels, strength):
 def peer_scores(probs, labels, wrong):
     """Every setting's result, so that the report can give the peer its best."""
     probs = probs.astype(float)
-    flagged = {name: find_label_issues(labels, probs, filter_by=name, n_jobs=1) for name in FILTERS}
-    flagged["disagreement"] = probs.argmax(axis=1) != labels
     scores = {"rate joint": 1 - np.trace(estimate_joint(labels, probs))}
-    for name, mask in flagged.items():
-        scores |= {
-            f"rate {name}": mask.mean(),
-            f"f1 {name}": f1_score(wrong, mask, zero_division=0),
-        }
-    for name in RANKINGS if wrong.any() else ():
+    for name in FILTERS:
+        flagged = find_label_issues(labels, probs, filter_by=name, n_jobs=1)
+        scores |= {f"rate {name}": flagged.mean(), f"f1 {name}": f1_score(wrong, flagged)}
+    for name in RANKINGS:
         quality = get_label_quality_scores(labels, probs, method=name)
         scores[f"ap {name}"] = average_precision_score(wrong, -quality)
-    return {name: float(value) for name, value in scores.items()}
+    return scores
+
+
+def at_its_best(runs):
+    """With the columns `peer ap`, `peer f1` and `peer error`, by the settings that do best."""
+    errors = runs.filter(regex="^rate ").sub(runs["truth"], axis=0).abs()
+    ap, f1 = runs.filter(regex="^ap "), runs.filter(regex="^f1 ")
+    best = {"peer ap": ap[ap.mean().idxmax()], "peer f1": f1[f1.mean().idxmax()]}
+    return runs.assign(**best, **{"peer error": errors[errors.mean().idxmin()]})

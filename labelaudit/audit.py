@@ -69,9 +69,11 @@ def prepare(
         for line in decisions.describe():
             progress.note(line)
     embedded = replace(embedded, samples=as_given(dataset, embedded.samples, decisions))
-    embedded = _with_known_classes(dataset, embedded)
+    # Before rows are skipped for their labels, so that held-out labels change no group.
     groups = find_groups(embedded.samples, embedded.features)
-    return Prepared(dataset, embedded, groups, decisions, estimator)
+    known = _with_known_classes(dataset, embedded)
+    groups = groups[np.isin(embedded.samples.rows, known.samples.rows)]
+    return Prepared(dataset, known, groups, decisions, estimator)
 
 
 class Auditor:
@@ -153,7 +155,7 @@ def make_scorer(
         classes = number_classes(samples.labels, training)[0].tolist()
         return ProbabilityScorer(vectors, features.columns_of(classes), partition)
     head = Head(vectors, features.blocks, cv_groups, copy_sets, training, settings.seed)
-    probe = ProbeScorer(head, partition)
+    probe = ProbeScorer(head, partition, samples.groups == "")
     if settings.model == "probe":
         return probe
     from labelaudit.training.network_scorer import NetworkScorer  # Imports torch: seconds.

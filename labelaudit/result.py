@@ -173,11 +173,15 @@ class Audit:
         labels[listed] = self.classes[self.label_scores.suggested[listed]]
         return labels
 
+    @property
+    def rough_p_wrong(self) -> np.ndarray:
+        """Of a class that the model does not know, any label could be wrong."""
+        return np.where(self.label_scores.assessed, self.flags.p_wrong, 0.25)
+
     def draw_check(self, size: int) -> list[Answer]:
         """A random sample of the unreviewed training rows, to be answered."""
-        # Of a class that the model does not know, any label could be wrong.
-        p_wrong = np.where(self.label_scores.assessed, self.flags.p_wrong, 0.25)
-        by_row, column = pd.Series(p_wrong, self.samples.rows), self.dataset.label_column.name
+        by_row = pd.Series(self.rough_p_wrong, self.samples.rows)
+        column = self.dataset.label_column.name
         return self.population.draw(column, by_row, self.decisions, size, self.settings.seed)
 
     @property

@@ -17,7 +17,7 @@ from labelaudit.rate.interval import Rate
 
 STRATA = 4
 _EVEN_SHARE = 0.3  # Of the draws, spread over all rows alike in case the model is wrong.
-_DRAWS = 4_000
+_DRAWS = 2_000
 _TICKET = re.compile(r"n(\d+)/(\d+)/(\d+)/(\d+)/(\d+(?:\+\d+)*)/(\d+)/[0-9a-f]{12}")
 
 

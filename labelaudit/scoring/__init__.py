@@ -26,12 +26,17 @@ class Partition(Columns):
     copy_sets: np.ndarray  # Counted once.
 
 
-def score(predict: Predict, labels: np.ndarray, partition: Partition) -> LabelScores:
-    """The noise model is fitted on the training rows, and again for each other split."""
+def score(
+    predict: Predict, labels: np.ndarray, partition: Partition, objections: np.ndarray | None = None
+) -> LabelScores:
+    """The noise model is fitted on the training rows, and again for each other split.
+
+    `objections` add to the margins against the training labels. They change the ranking alone.
+    """
     training, splits, copy_sets = partition.training, partition.splits, partition.copy_sets
     rows = [np.flatnonzero(training)]
     rows += [np.flatnonzero(~training & (splits == name)) for name in pd.unique(splits[~training])]
-    model, first = score_split(predict, rows[0], labels, copy_sets)
+    model, first = score_split(predict, rows[0], labels, copy_sets, objections=objections)
     others = [score_split(predict, own, labels, copy_sets, model)[1] for own in rows[1:]]
     scores = LabelScores.join([first, *others])[np.argsort(np.concatenate(rows))]
     assessed = assessed_classes(labels[training], first.predicted, partition.cv_groups[training])
@@ -44,6 +49,7 @@ def score_split(
     labels: np.ndarray,
     copy_sets: np.ndarray,
     training_model: NoiseModel | None = None,
+    objections: np.ndarray | None = None,
 ) -> tuple[NoiseModel, LabelScores]:
     """Fits the noise model on a sample of the rows, and applies it to all of them."""
     classes = labels.max() + 1
@@ -59,7 +65,8 @@ def score_split(
     odds, margin, suggested, share, predicted, second, lead = map(
         np.concatenate, zip(*parts, strict=True)
     )
-    loss, given = _in_shared_order(odds, margin), labels[rows]
+    loss = _in_shared_order(odds, margin, 0 if objections is None else objections[rows])
+    given = labels[rows]
     return model, LabelScores(
         loss=loss,
         rate_loss=loss,
@@ -88,14 +95,17 @@ def _score_chunk(model: NoiseModel, scores: np.ndarray, labels: np.ndarray) -> l
     return [odds, margin, suggested, share, predicted, second, lead]
 
 
-def _in_shared_order(odds: np.ndarray, margin: np.ndarray) -> np.ndarray:
+def _in_shared_order(
+    odds: np.ndarray, margin: np.ndarray, objections: np.ndarray | int
+) -> np.ndarray:
     """The model's losses, ln(1 + odds), handed out in an order that it shares with the margin.
 
     The model can misjudge which way systematic errors run, whereas the margin assumes nothing.
     The histogram of the losses, and so the rate, is unchanged.
     """
     log_odds = np.log(odds)
-    return by_rank_of(log_odds * margin.std() + margin * log_odds.std(), np.log1p(odds))
+    keys = log_odds * margin.std() + (margin + 2 * objections) * log_odds.std()
+    return by_rank_of(keys, np.log1p(odds))
 
 
 def by_rank_of(keys: np.ndarray, values: np.ndarray) -> np.ndarray:

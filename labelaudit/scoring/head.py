@@ -22,6 +22,8 @@ _KERNEL_ROWS = 512
 class Fit(NamedTuple):
     # For any rows: each label's expected share, from a fit without the row's own group.
     predict: Callable[[np.ndarray], np.ndarray]
+    # The same for the head's own rows, without the row alone: its group has its say.
+    with_relatives: np.ndarray
     # A new sample scores kernel @ weights + offset.
     weights: np.ndarray
     offset: np.ndarray
@@ -101,7 +103,7 @@ class Head:
         targets = shares - frequencies
         scaled = self._roots * targets
         projection = self._basis.T @ scaled
-        shrinkage, residuals, errors = self._best_fit(scaled, projection)
+        shrinkage, residuals, single, errors = self._best_fit(scaled, projection)
         weights = self._from_basis(shrinkage[:, None] * projection)
         left = np.maximum(self._total - self._member.sum(axis=1), 1)
 
@@ -117,7 +119,13 @@ class Head:
             values += self._member[own] @ targets / left[own, None]
             return values + frequencies
 
-        return Fit(predict, weights, frequencies - self._kernel_mean @ weights, errors)
+        return Fit(
+            predict,
+            shares - single / self._roots,
+            weights,
+            frequencies - self._kernel_mean @ weights,
+            errors,
+        )
 
     def _from_basis(self, weights: np.ndarray) -> np.ndarray:
         """Weights on the basis, as weights on the centred kernel."""
@@ -125,7 +133,7 @@ class Head:
 
     def _best_fit(
         self, targets: np.ndarray, projection: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, list[float]]:
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[float]]:
         """Weakens the penalty until the left-out error has clearly passed its minimum."""
         errors: list[float] = []
         for shrinkage, leverage in zip(self._shrinkages, self._leverages, strict=True):
@@ -133,17 +141,19 @@ class Head:
             residuals = self._left_out(targets - fitted, shrinkage, leverage)
             errors.append(float(np.square(residuals).mean(dtype=np.float64)))
             if errors[-1] == min(errors):
-                best = shrinkage, residuals
+                best = shrinkage, residuals, self._left_out_singly(targets - fitted, leverage)
             elif errors[-1] > 1.01 * min(errors):
                 break
         return *best, errors
+
+    def _left_out_singly(self, residuals: np.ndarray, leverage: np.ndarray) -> np.ndarray:
+        return residuals / np.maximum(1 - leverage - self._weights / self._total, 1e-6)[:, None]
 
     def _left_out(
         self, residuals: np.ndarray, shrinkage: np.ndarray, leverage: np.ndarray
     ) -> np.ndarray:
         """The residuals of a fit without each group: (I - H_gg)^-1 r_g, with H the hat matrix."""
-        mean = self._weights / self._total
-        left_out = residuals / np.maximum(1 - leverage - mean, 1e-6)[:, None]
+        left_out = self._left_out_singly(residuals, leverage)
         for members in self._members:
             basis, roots = self._basis[members], self._roots[members]
             hat = (basis * shrinkage) @ basis.swapaxes(1, 2) + roots * roots.swapaxes(

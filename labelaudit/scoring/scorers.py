@@ -16,10 +16,18 @@ from labelaudit.scoring.label_scores import LabelScores
 class ProbeScorer:
     head: Head
     partition: Partition
+    ungrouped: np.ndarray  # Rows with no named patient, whose group is of related images.
 
     def __call__(self, labels: np.ndarray, corrected: np.ndarray | None = None) -> LabelScores:
         fit = self.head.fit(labels if corrected is None else corrected, labels.max() + 1)
-        return score(fit.predict, labels, self.partition)
+        # Related images may not vouch for a label, but they may speak against it.
+        rows, objections = self.head.rows, np.zeros(len(labels))
+        own = np.eye(labels.max() + 1, dtype=bool)[labels[rows]]
+        rivals = [
+            np.where(own, -np.inf, s).max(axis=1) for s in (fit.with_relatives, fit.predict(rows))
+        ]
+        objections[rows] = np.subtract(*rivals).clip(0) * self.ungrouped[rows]
+        return score(fit.predict, labels, self.partition, objections)
 
 
 @dataclass(frozen=True)

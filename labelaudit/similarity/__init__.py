@@ -12,11 +12,12 @@ from labelaudit.features.values import Features, ImageFeatures, Probabilities
 from labelaudit.similarity.copies import copy_pairs
 from labelaudit.similarity.descriptors import describe, whitened
 from labelaudit.similarity.neighbours import NEIGHBOURS, nearest_neighbours
-from labelaudit.similarity.related import connect, related_groups
+from labelaudit.similarity.related import any_related, connect, related_groups
 
 # Among fewer columns, chance alone puts some pairs far closer than the rest.
 _FEWEST_COLUMNS = 16
 _KEPT_NEIGHBOURS = 10
+_ALWAYS_SEARCHED = 20_000  # With more embeddings, the search would take most of the time.
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,10 @@ def _search(features: Features) -> Groups:
         thumbnails, quadrant_columns = features.thumbnails, features.spec.quadrant_columns
     grey = None if thumbnails is None else thumbnails.grey
     points = describe(features.vectors, quadrant_columns, grey)
-    neighbours, copies, places = nearest_neighbours(whitened(points)), rows, rows
+    directions = whitened(points)
+    if thumbnails is None and len(rows) > _ALWAYS_SEARCHED and not any_related(directions):
+        return Groups(rows, rows, np.empty((len(rows), 0), int))
+    neighbours, copies, places = nearest_neighbours(directions), rows, rows
     if thumbnails is not None:
         copies = connect(len(rows), copy_pairs(neighbours, thumbnails))
         # A large set of copies bends the whitening and fills the neighbour lists, so the search

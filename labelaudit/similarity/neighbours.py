@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from labelaudit.core.parallel import map_batches
+
 NEIGHBOURS = 20
 _CELL_ROWS = 1_500
 _CELLS_PER_ROW = 4
@@ -49,8 +51,9 @@ def exact_neighbours(points: np.ndarray, queries: np.ndarray) -> Neighbours:
     count = min(NEIGHBOURS, len(points) - 1)
     rows = np.empty((len(queries), count), np.int32)
     distances = np.empty(rows.shape, np.float32)
-    for start in range(0, len(queries), _BATCH):
-        part = slice(start, start + _BATCH)
+    step = min(_BATCH, 1 + 20_000_000 // len(points))
+    for start in range(0, len(queries), step):
+        part = slice(start, start + step)
         cosines = points[queries[part]] @ points.T
         cosines[np.arange(len(cosines)), queries[part]] = -np.inf
         rows[part] = np.argpartition(cosines, -count)[:, -count:]
@@ -65,8 +68,11 @@ def nearest_neighbours(points: np.ndarray) -> Neighbours:
     # Until it finds better, a row lists itself at the greatest distance.
     rows = np.arange(len(points), dtype=np.int32)[:, None].repeat(NEIGHBOURS, axis=1)
     distances = np.full(rows.shape, 2, np.float32)
-    for cell in _cells(points):
-        found = exact_neighbours(points[cell], np.arange(len(cell)))
+    cells = [*_cells(points)]
+    searches = map_batches(
+        lambda own: exact_neighbours(points[own[0]], np.arange(len(own[0]))), cells, 1, None
+    )
+    for cell, found in zip(cells, searches, strict=True):
         known = (cell[found.rows][:, :, None] == rows[cell][:, None]).any(axis=2)
         rows[cell], distances[cell] = _nearest(
             np.hstack([rows[cell], cell[found.rows]]),

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from labelaudit.similarity.neighbours import NEIGHBOURS, Neighbours
+from labelaudit.similarity.neighbours import NEIGHBOURS, Neighbours, evenly_spaced, exact_neighbours
 
 _LINK_RATIO = 0.7
 _GROUP_SIZE = 8
@@ -38,6 +38,12 @@ def related_groups(neighbours: Neighbours, copies: np.ndarray) -> np.ndarray:
         if one != other and sizes[one] + sizes[other] <= limit:
             parents[one], sizes[other], kept[number] = other, sizes[one] + sizes[other], True
     return connect(count, pairs[:, kept])[copies]
+
+
+def any_related(points: np.ndarray) -> bool:
+    """Whether over 2% of a sample of rows have a neighbour that is plainly related to them."""
+    distances = exact_neighbours(points, evenly_spaced(len(points), 200)).distances
+    return bool((distances[:, 0] < 0.5 * distances[:, -1]).mean() > 0.02)
 
 
 def connect(rows: int, pairs: np.ndarray) -> np.ndarray:
