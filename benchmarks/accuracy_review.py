@@ -12,7 +12,7 @@ from scipy.stats import beta
 
 from labelaudit.data.decisions import Decisions, decide
 from labelaudit.data.decisions.answers import Answer
-from labelaudit.rate.check_sample import draw_sample, measure
+from labelaudit.rate.check_sample import Changes, draw_sample, measure
 
 ANSWERS = 100
 ROUNDS = 10
@@ -39,8 +39,11 @@ def _draws(own):
     audit, wrong, records = own.auditor.audit(Decisions()), own.wrong, []
     for seed in range(size(200, 2)):
         everyone = np.ones(len(wrong), bool)
-        draw, places = draw_sample(audit.rough_p_wrong, everyone, ANSWERS, len(wrong), 0, seed)
-        rate = measure(draw, dict(enumerate(wrong[places])), wrong[places].sum(), 0).original_rate
+        draw, places = draw_sample(
+            audit.rough_p_wrong, everyone, ANSWERS, len(wrong), Changes(), seed
+        )
+        answers, changes = dict(enumerate(wrong[places])), Changes(wrong[places].sum())
+        rate = measure(draw, answers, changes, np.empty(0)).original_rate
         # Clopper and Pearson's 90% interval.
         hits = np.random.default_rng(seed).permutation(wrong)[: draw.size].sum()
         low, high = beta.ppf(

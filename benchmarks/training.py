@@ -100,17 +100,11 @@ def estimator(data):
     for name, own in runs.groupby("dataset"):
         unseen = estimator_without(name, "network")
         inputs = own[[field.name for field in fields(LossHistogram)]].to_numpy()
-        rates = [unseen.rate(LossHistogram(*run)) for run in inputs]
-        runs.loc[own.index, "error"] = (own["rate"] - [rate.estimate for rate in rates]).abs()
-        runs.loc[own.index, "judged"] = [float(rate.is_bounded) for rate in rates]
+        rates = [unseen.estimate(LossHistogram(*run)) for run in inputs]
+        runs.loc[own.index, "error"] = (own["rate"] - rates).abs()
     volumes = runs["dataset"].str.contains("3d")
     rows = [
-        {
-            "Data": name,
-            "Runs": len(part),
-            "Error": f"{part['error'].mean():.3f}",
-            "Cannot tell": f"{1 - part['judged'].mean():.0%}",
-        }
+        {"Data": name, "Runs": len(part), "Error": f"{part['error'].mean():.3f}"}
         for name, part in (("2D", runs[~volumes]), ("3D", runs[volumes]))
     ]
     fill(PAGE, "estimator", rows)

@@ -91,16 +91,13 @@ class Auditor:
         self._population = Population(samples[training], hashes)
 
     def audit(self, decisions: Decisions) -> Audit:
-        dataset, embedded, groups = (
-            self._prepared.dataset,
-            self._prepared.embedded,
-            self._prepared.groups,
-        )
-        samples, training, estimator = embedded.samples, self._training, self._prepared.estimator
+        prepared, training = self._prepared, self._training
+        dataset, embedded, groups = prepared.dataset, prepared.embedded, prepared.groups
+        samples, estimator = embedded.samples, prepared.estimator
         corrected = as_corrected(dataset, samples, decisions)
         scores, outcomes = self._scores(corrected), Outcomes.of(decisions, samples.rows)
         verdict = reach_verdict(samples, training, groups, scores, estimator, outcomes.reviewed)
-        measurement = self._population.measure(decisions, self._progress)
+        measurement = self._population.measure(decisions, scores.p_wrong[training], self._progress)
         if decisions.readings:
             measured = measurement.remaining_rate if measurement else None
             verdict = after_review(verdict, samples, training, scores, outcomes, measured)

@@ -31,6 +31,7 @@ from labelaudit.similarity import Groups
 
 COLUMNS = ["rank", "id", "label", "suggested_label", "p_wrong", "loss", "split", "group"]
 _SHOWN_ROWS = 10
+_UNKNOWN_P_WRONG = 0.25
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -176,7 +177,7 @@ class Audit:
     @property
     def rough_p_wrong(self) -> np.ndarray:
         """Of a class that the model does not know, any label could be wrong."""
-        return np.where(self.label_scores.assessed, self.flags.p_wrong, 0.25)
+        return np.where(self.label_scores.assessed, self.flags.p_wrong, _UNKNOWN_P_WRONG)
 
     def draw_check(self, size: int) -> list[Answer]:
         """A random sample of the unreviewed training rows, to be answered."""

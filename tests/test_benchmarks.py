@@ -1,6 +1,7 @@
 """Every benchmark runs on a tiny input, so that no change to the library breaks one unseen."""
 
 import functools
+import io
 import os
 import re
 import shutil
@@ -9,14 +10,16 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image
 from sklearn.datasets import load_digits
 
 from labelaudit.data.noise import plant_noise
 
 ROOT = Path(__file__).parents[1]
 # benchmarks/NAME.py fills the tables of docs/NAME.md.
-BENCHMARKS = ("speed", "training")
+BENCHMARKS = ("accuracy", "speed", "training")
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
 UNAVAILABLE = {} if CHROMIUM else {"many": "Chromium is neither on PATH nor named by CHROMIUM"}
 
@@ -35,6 +38,11 @@ def docs():
     return {file: file.read_bytes() for file in (ROOT / "docs").rglob("*") if file.is_file()}
 
 
+def png(image):
+    Image.fromarray(image).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
 def write_data(folder):
     """Digits under the names of the real datasets. All are grey, which needs only one encoder."""
     digits = load_digits(n_class=2)
@@ -48,9 +56,14 @@ def write_data(folder):
     for name in ("fashion", "nih_cxr", "breastmnist"):
         save(name, grey)
     save("pneumoniamnist", grey, test_images=grey[80:], test_labels=labels[80:])
-    save("vesselmnist3d", grey[:, None].repeat(8, 1))
+    save("vesselmnist3d", grey[:, None].repeat(10, 1))
     noisy = plant_noise(labels[:80], 0.1, "symmetric", np.random.default_rng(0))
     save("cifar10n", grey[..., None].repeat(3, 3), noisy_random1=noisy)
+    (real := folder.with_name("real")).mkdir()
+    images = [{"bytes": png(image), "path": f"{row}.png"} for row, image in enumerate(grey[:80])]
+    frame = pd.DataFrame({"image": images, "label": labels[:80]})
+    frame.assign(human=noisy).to_parquet(real / "malaria.parquet")
+    frame.assign(group=np.arange(80)).to_parquet(real / "busi.parquet")
 
 
 @pytest.fixture(scope="module")

@@ -149,3 +149,59 @@ def test_the_file_beside_the_dataset_is_always_used_unless_turned_off(cli):
         printed = cli("scan", *EMBEDDED, *options)
         assert ("table.decisions.csv" in printed.err) == used
         assert (kept in set(read_csv("labelaudit-out/suspects.csv")["id"])) != used
+
+
+def test_dropping_right_rows_does_not_improve_the_measured_rate():
+    check = answered(5)
+    right = np.setdiff1d(np.flatnonzero(LABELS == TRUTH), check["id"].astype(int))[:170]
+    before, after = audit(check), audit(check, pd.DataFrame({"id": right, "decision": "drop"}))
+    assert after.noise_rate.estimate >= before.noise_rate.estimate
+    assert after.noise_rate.high >= before.noise_rate.high
+
+
+@pytest.mark.parametrize("separation", [1.5, 2])
+def test_neither_a_few_answers_nor_a_list_of_corrections_licenses_a_poor_cut(separation):
+    check, worst = answered(separation), audit().scores.index[:200]
+    fixes = np.setdiff1d(worst[(LABELS != TRUTH)[worst]], check["id"].astype(int))
+    assert audit(check, pd.DataFrame({"id": fixes, "new_label": TRUTH[fixes]})).removed == []
+    assert audit(check[:8]).measurement is None
+    assert audit(check[:24]).removed == []
+
+
+def test_drawn_rows_that_are_met_in_the_ranking_do_not_advance_the_sample():
+    check, worst = answered(2), audit().scores.index[:100]
+    ranked = pd.DataFrame({"id": worst, "new_label": TRUTH[worst]})
+    assert audit(check.assign(new_label=""), ranked).measurement is None
+    begun = check.assign(new_label=check["new_label"].where(check.index < 30, ""))
+    measured = audit(begun, ranked).measurement
+    assert (measured.answered, measured.unknown) == (30, 0)
+
+
+def test_a_blind_reader_s_keep_yields_to_the_class_that_they_name():
+    check = answered(3)
+    assert audit(check.assign(decision="keep")).noise_rate == audit(check).noise_rate
+
+
+def test_one_keep_hardly_moves_the_rate():
+    write(5)
+    before = audit()
+    after = audit(before.suspects[2:3].assign(decision="keep", label_column="Label"))
+    assert len(after.decisions.kept) == 1
+    assert after.noise_rate.estimate == pytest.approx(before.noise_rate.estimate, abs=0.01)
+
+
+def test_only_a_yes_makes_an_answer_final():
+    write(5)
+    both = pd.DataFrame({"id": 0, "decision": ["keep", "drop"], "reader": ["A", "B"]})
+    assert audit(both.assign(final=[np.nan, 0.0])).decisions.disputed == [0]
+    assert audit(both.assign(final=[np.nan, 1.0])).decisions.dropped == [0]
+    with pytest.raises(InputError, match="only yes, no"):
+        audit(both.assign(final="later"))
+
+
+def test_a_cleaned_manifest_shares_the_decisions_of_its_source(cli, manifest, digits):
+    kept = digits.table["path"][digits.table["wrong"]].iloc[0]
+    manifest.with_suffix(".decisions.csv").write_text(f"id,decision\n{kept},keep\n")
+    cli("clean", manifest)
+    again = labelaudit.estimate_rate(manifest.with_suffix(".cleaned.csv"))
+    assert len(again.decisions.kept) == 1

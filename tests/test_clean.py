@@ -102,7 +102,8 @@ def test_an_invisible_class_of_some_size_means_cannot_tell():
 def test_a_correct_rare_class_keeps_its_rows(separation):
     labels = np.repeat([0, 1], [2940, 60])
     result = labelaudit.estimate_rate(*write_embedded(blobs(labels, separation), label=labels))
-    assert labels[result.removed].sum() <= 3
+    assert result.conclusive or separation < 3.5
+    assert labels[result.removed].sum() == 0
 
 
 def test_a_class_from_one_patient_is_not_assessed():
@@ -134,7 +135,8 @@ def test_relabel_picks_only_a_class_that_is_more_likely_right_than_not():
     result = labelaudit.clean(*arguments, relabel=True)
     assert sorted([*result.removed, *result.relabelled]) == labelaudit.clean(*arguments).removed
     scores, rows = result.audit.label_scores, result.audit.samples.rows
-    assert scores.p_suggested[np.isin(rows, [*result.relabelled])].min() > 0.5
+    chances = scores.p_wrong * scores.suggested_share
+    assert chances[np.isin(rows, [*result.relabelled])].min() > 0.5
     guesses = result.audit.suspects["suggested_label"].astype(int)
     right = guesses == truth[guesses.index]
     assert right[[*result.relabelled]].mean() > 0.85

@@ -6,9 +6,7 @@ from PIL import Image
 from samples import read_csv, summary_of, texture
 
 import labelaudit
-from labelaudit.data.pixels import read_image
-from labelaudit.features.thumbnails import as_thumbnails, thumbnail
-from labelaudit.similarity import copies
+from labelaudit.similarity import neighbours
 
 
 def test_near_copies_conflicts_and_leaks_are_reported(cli):
@@ -51,10 +49,10 @@ def test_one_shape_in_two_colours_is_no_copy():
 
 
 def test_large_sets_are_searched_in_parts(monkeypatch):
-    monkeypatch.setattr(copies, "_LEAF", 100)
+    monkeypatch.setattr(neighbours, "_CELL_ROWS", 100)
     images = [texture(n) for n in range(500)]
     images += [np.array(Image.fromarray(image).resize((50, 50))) for image in images[:50]]
-    thumbnails = as_thumbnails(b"".join(thumbnail(read_image(image)).tobytes() for image in images))
-    assert copies.near_copies(thumbnails, np.arange(len(thumbnails))).T.tolist() == [
-        [n, 500 + n] for n in range(50)
-    ]
+    frame = pd.DataFrame({"image": pd.Series(images), "label": np.arange(550) % 2})
+    found = labelaudit.estimate_rate(frame, labelaudit.Settings(effort="quick")).duplicates
+    sets = found.reset_index().groupby("cluster")["index"].agg(sorted)
+    assert sorted(sets) == [[n, 500 + n] for n in range(50)]

@@ -50,6 +50,25 @@ def test_never_passes_what_it_cannot_judge_and_a_failure_outranks_that(cli):
     cli(*GATE, "--max-unreadable", 1)
 
 
+def test_a_limit_inside_the_interval_cannot_be_judged_without_a_baseline(cli):
+    truth = np.arange(2000) % 2
+    rate = labelaudit.estimate_rate(*write_embedded(blobs(truth, 4), label=truth)).noise_rate
+    between = (rate.estimate + rate.high) / 2
+    printed = cli(*GATE, "--max-rate", between, exits=3).out
+    assert "--baseline" in printed
+    assert "--check" in printed
+    Path(BASELINE).rename("baseline.json")
+    cli(*GATE, "--max-rate", between, "--baseline", "baseline.json")
+    cli(*GATE, "--max-rate", rate.high)
+
+
+def test_a_split_that_was_not_read_is_not_free_of_copies(cli, manifest):
+    table = read_csv(manifest).assign(split="train")
+    table.loc[len(table)] = ["missing.png", "one", "test"]
+    table.to_csv(manifest, index=False)
+    assert "not compared" in cli("gate", manifest, "--max-copies-across-splits", 9, exits=3).out
+
+
 def test_bad_usage(cli):
     write([0.0])
     assert "at least one rule" in cli(*GATE, exits=2).err

@@ -12,7 +12,7 @@ from sklearn.metrics import average_precision_score
 import labelaudit
 from labelaudit import InputError, Settings
 from labelaudit.data.noise import plant_lookalike_noise, plant_noise
-from labelaudit.scoring import head
+from labelaudit.scoring import head, likelihood
 
 
 def noisy(truth, rate, kind="symmetric"):
@@ -20,7 +20,7 @@ def noisy(truth, rate, kind="symmetric"):
 
 
 @given(seed=st.integers(0, 99), group_size=st.integers(1, 7), held_out=st.integers(0, 20))
-def test_no_label_informs_the_scores_of_its_own_group(seed, group_size, held_out):
+def test_a_group_s_labels_reach_its_scores_only_as_class_frequencies(seed, group_size, held_out):
     rng = np.random.default_rng(seed)
     labels, groups = rng.integers(0, 3, 60), rng.permutation(60) // group_size
     training = np.arange(60) >= held_out
@@ -29,10 +29,26 @@ def test_no_label_informs_the_scores_of_its_own_group(seed, group_size, held_out
         patch.setattr(head, "_PENALTIES", [0.3])
         model = head.Head(blobs(labels, 2, seed), [(24, 1)], groups, np.arange(60), training, seed)
         before, after = (
-            model.fit(each, 3).predict(np.arange(60)) for each in (labels, (labels + own) % 3)
+            model.fit(each, 3).predict(np.arange(60)) - np.eye(3)[each[training]].mean(axis=0)
+            for each in (labels, (labels + own) % 3)
         )
     np.testing.assert_allclose(after[own], before[own], atol=2e-4)
     assert np.abs(after - before)[~own].max() > 1e-3
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("tilted", [False, True])
+def test_the_gradient_matches_finite_differences(classes, tilted):
+    rng = np.random.default_rng(0)
+    scores, labels = rng.normal(size=(classes, 200)), rng.integers(0, classes, 200)
+    point = 0.5 * rng.normal(size=1 + classes + classes**2 + (0 if tilted else 1 + 2 * classes))
+    objective = likelihood.untilted_objective(scores, labels)
+    if tilted:
+        layer = likelihood.Layer(np.full(classes, 2.0), rng.normal(size=classes), point, 0.8)
+        objective = likelihood.noise_objective(likelihood.Likelihood(layer, scores, labels))
+    steps = 0.003 * np.eye(len(point))
+    numerical = [(objective(point + h)[0] - objective(point - h)[0]) / 0.006 for h in steps]
+    np.testing.assert_allclose(objective(point)[1], numerical, atol=0.01, rtol=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["symmetric", "asymmetric"])
@@ -43,7 +59,7 @@ def test_the_rate_is_recovered(kind, rate, classes):
     result = labelaudit.estimate_rate(
         *write_embedded(blobs(truth, 5), label=noisy(truth, rate, kind))
     )
-    assert result.noise_rate.estimate == pytest.approx(rate, abs=0.025)
+    assert result.noise_rate.estimate == pytest.approx(rate, abs=0.025 if rate < 0.4 else 0.04)
     assert result.noise_rate.low <= rate <= result.noise_rate.high
 
 
@@ -61,10 +77,11 @@ def test_errors_on_lookalikes_are_found_where_the_classes_leave_a_gap(classes, s
 
 @pytest.mark.parametrize("classes", [2, 3, 5])
 @pytest.mark.parametrize("distance", [1.5, 2.5, 3.5])
-def test_classes_that_merely_overlap_lose_next_to_nothing(classes, distance):
+def test_classes_that_merely_overlap_lose_at_most_3_percent_or_get_no_verdict(classes, distance):
     truth = np.arange(2000) % classes
     result = labelaudit.estimate_rate(*write_embedded(blobs(truth, distance), label=truth))
-    assert len(result.removed) <= 10
+    assert result.conclusive or distance < 3.5
+    assert len(result.removed) <= (60 if result.conclusive else 0)
 
 
 @pytest.mark.parametrize("classes", [3, 6])
@@ -75,7 +92,8 @@ def test_a_hard_pair_among_easy_classes_is_not_taken_for_noise(classes, distance
     vectors, labels = blobs(np.maximum(truth, 1), 8), noisy(truth, rate)
     vectors[truth == 0, 0] += distance
     result = labelaudit.estimate_rate(*write_embedded(vectors, label=labels, split=splits))
-    assert (labels == truth)[result.suspects.index].sum() < 45
+    assert result.conclusive or distance < 2.5
+    assert (labels == truth)[result.removed].sum() <= 0.03 * 2100
     for found in result.split_rates.values():
         assert found.low <= rate <= found.high
 

@@ -74,7 +74,7 @@ def test_a_correct_class_of_two_percent_keeps_its_rows(public, name, rare):
     minority = np.flatnonzero(truth == rare)[: round((truth != rare).sum() / 49)]
     rows = np.r_[minority, np.flatnonzero(truth != rare)]
     removed = labelaudit.estimate_rate(archive(images[rows], truth[rows])).removed
-    assert np.less(removed, len(minority)).sum() <= 0.05 * len(minority)
+    assert np.less(removed, len(minority)).sum() <= 0.01 * len(minority)
 
 
 def test_near_copies_do_not_vouch_for_a_wrong_label(xrays):

@@ -38,6 +38,20 @@ def test_the_files_agree(scanned, digits):
     assert "450 samples, 3 classes" in scanned.printed.err
 
 
+@pytest.mark.parametrize(("separation", "rate"), [(0, 0.1), (4, 0.1), (12, 0)])
+def test_there_is_always_a_list_to_review_and_it_suggests_other_labels(cli, separation, rate):
+    truth = np.arange(900) % 3
+    labels = plant_noise(truth, rate, "symmetric", np.random.default_rng(0))
+    write_embedded(blobs(truth, separation), label=labels)
+    printed = cli("scan", "table.csv", "--embeddings", "vectors.npy").out
+    issues, suspects = (read_csv(f"labelaudit-out/{name}.csv") for name in ("issues", "suspects"))
+    assert (issues["kind"] == "doubtful").any()
+    assert issues["id"][issues["kind"] == "suspect"].tolist() == suspects["id"].tolist()
+    assert issues["suggested_label"].isin(["0", "1", "2"]).all()
+    assert (issues["suggested_label"] != issues["label"]).all()
+    assert ("interval" in printed) == summary_of()["conclusive"] == (separation > 0)
+
+
 def test_estimate_rate_prints_the_summary_and_writes_nothing(cli, scanned, digits):
     assert json.loads(cli("estimate-rate", digits.folder, "--json").out) == summary_of(
         scanned.folder

@@ -11,6 +11,7 @@ from labelaudit.checks.new_samples import check_new_samples
 from labelaudit.core.errors import some
 from labelaudit.core.options import Runtime
 from labelaudit.core.rules import Rules, option
+from labelaudit.data.samples import DROPPED
 from labelaudit.features.values import ImageFeatures
 from labelaudit.findings import class_rates
 from labelaudit.result import Audit
@@ -65,10 +66,21 @@ def _count(audit: Audit, name: str, count: int, limit: float) -> Check:
         return Check(rule, "cannot tell", None, limit, "Near-copies can only be found in images.")
     if name.endswith("splits") and len(pd.unique(audit.dataset.samples.splits)) < 2:
         return Check(rule, "cannot tell", None, limit, "The dataset has no splits to compare.")
+    if seeks_copies and count <= limit and _unseen_share(audit, name) > _MOST_UNREADABLE:
+        message = "Too many images are unreadable or unlabelled, and so were not compared."
+        return Check(rule, "cannot tell", None, limit, message)
     if "patients" in name and (audit.samples.groups == "").all():
         return Check(rule, "cannot tell", None, limit, "No patients are named; see --group-column.")
     message = f"{_COUNTED[name]}: {count:,}; the limit is {limit:,}."
     return Check(rule, status_of(count, count, limit), count, limit, message)
+
+
+def _unseen_share(audit: Audit, name: str) -> float:
+    """In the worst split. A row without a label can leak, but cannot conflict."""
+    skipped, splits = audit.embedded.skipped, audit.dataset.samples.splits
+    unseen = np.zeros(len(splits))
+    unseen[skipped.rows] = skipped.reasons != DROPPED if "splits" in name else skipped.unreadable
+    return pd.Series(unseen).groupby(splits).mean().max()
 
 
 def _rate(audit: Audit, known: np.ndarray, limit: float, *, by_estimate: bool) -> Check:

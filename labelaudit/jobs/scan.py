@@ -95,9 +95,11 @@ def scan(
         tables.spreadsheet_csv(audit.duplicates),
         json.dumps(summary, indent=2).encode() + b"\n",
         render_report(audit, summary, drawn, settings.runtime(progress)),
-        tables.spreadsheet_csv(as_table(drawn).drop(columns=["reviewed_label", "final"])),
     ]
-    destination.write(contents[: len(files)])
+    if drawn:
+        blind = as_table(drawn).drop(columns=["reviewed_label", "final"])
+        contents.append(tables.spreadsheet_csv(blind))
+    destination.write(contents)
     return _as_scan(audit, summary, files)
 
 

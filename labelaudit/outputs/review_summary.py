@@ -66,7 +66,7 @@ def _measurement(measured: Measurement) -> list[str]:
     )
     return [
         f"A random sample of {draw.size:,} was drawn from the {sum(draw.sizes):,} training samples "
-        f"not yet reviewed, in {len(draw.sizes)} strata of the model's ranking, and presented "
+        f"not yet reviewed, in {len(draw.sizes)} strata of the model's ranking, to be read "
         "without the given label or the model's opinion.",
         f"Of the {measured.answered:,} answered, {measured.wrong:,} were relabelled or dropped."
         + unknown * bool(measured.unknown),

@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv
@@ -18,7 +19,15 @@ from labelaudit.rate.interval import Rate
 STRATA = 4
 _EVEN_SHARE = 0.3  # Of the draws, spread over all rows alike in case the model is wrong.
 _DRAWS = 2_000
-_TICKET = re.compile(r"n(\d+)/(\d+)/(\d+)/(\d+)/(\d+(?:\+\d+)*)/(\d+)/[0-9a-f]{12}")
+_FEWEST_ANSWERS = 20
+_TICKET = re.compile(r"n(\d+)/(\d+)/(\d+)/(\d+)/(\d+)/(\d+(?:\+\d+)*)/(\d+)/[0-9a-f]{12}")
+
+
+class Changes(NamedTuple):
+    """What a review has done to the training rows."""
+
+    relabelled: int = 0
+    dropped: int = 0
 
 
 @dataclass(frozen=True)
@@ -27,7 +36,7 @@ class Draw:
 
     size: int
     rows: int  # All training rows.
-    found_before: int  # Wrong labels that the review had found by then.
+    before: Changes
     sizes: tuple[int, ...]  # Of the strata.
     seed: int
 
@@ -42,7 +51,8 @@ class Draw:
 
     def ticket(self, position: int, row_key: str, dataset_key: str) -> str:
         sizes = "+".join(map(str, self.sizes))
-        text = f"n{position + 1}/{self.size}/{self.rows}/{self.found_before}/{sizes}/{self.seed}"
+        parts = position + 1, self.size, self.rows, *self.before, sizes, self.seed
+        text = "n" + "/".join(map(str, parts))
         return (
             f"{text}/{hashlib.sha256(repr((text, row_key, dataset_key)).encode()).hexdigest()[:12]}"
         )
@@ -59,7 +69,7 @@ class Measurement:
 
 
 def draw_sample(
-    p_wrong: np.ndarray, eligible: np.ndarray, size: int, rows: int, found: int, seed: int
+    p_wrong: np.ndarray, eligible: np.ndarray, size: int, rows: int, before: Changes, seed: int
 ) -> tuple[Draw, np.ndarray]:
     """The draw, and its places among `p_wrong` in the order of reading.
 
@@ -72,7 +82,9 @@ def draw_sample(
     weights = (1 - _EVEN_SHARE) * spread / spread.sum() + _EVEN_SHARE / len(ranked)
     cuts = np.searchsorted(np.cumsum(weights), np.arange(1, STRATA) / STRATA)
     strata = [rng.permutation(own) for own in np.split(ranked, cuts) if len(own)]
-    draw = Draw(min(size, len(ranked)), rows, found, (*map(len, strata),), int(rng.integers(10**6)))
+    draw = Draw(
+        min(size, len(ranked)), rows, before, (*map(len, strata),), int(rng.integers(10**6))
+    )
     places = np.empty(draw.size, int)
     for number, own in enumerate(strata):
         positions = np.flatnonzero(draw.strata == number)
@@ -87,23 +99,23 @@ def valid_tickets(
     draws: dict[Draw, dict[int, int]] = defaultdict(dict)
     for ticket, row_key, row in tickets:
         if match := _TICKET.fullmatch(ticket):
-            number, size, rows, found, sizes, seed = match.groups()
+            number, size, rows, *before, sizes, seed = match.groups()
             strata = (*map(int, sizes.split("+")),)
-            draw = Draw(int(size), int(rows), int(found), strata, int(seed))
+            draw = Draw(int(size), int(rows), Changes(*map(int, before)), strata, int(seed))
             if draw.ticket(int(number) - 1, row_key, dataset_key) == ticket:
                 draws[draw][int(number) - 1] = row
     return draws
 
 
 def measure(
-    draw: Draw, answers: Mapping[int, bool | None], found: int, dropped: int
+    draw: Draw, answers: Mapping[int, bool | None], changes: Changes, other_drops: np.ndarray
 ) -> Measurement | None:
-    """None until every stratum has an answer.
+    """None until there are enough answers, and one in every stratum.
 
     `answers` says by position whether the label was wrong, or None if its readers could not say.
     The rows after the last answer were never reached. An earlier one with no answer counts as
     wrong, except at the interval's lower end, so that skipping hard cases gains nothing.
-    `found` and `dropped` count all training rows that the review has corrected or dropped.
+    `other_drops` is the model's p_wrong of each row that was dropped outside those answers.
     """
     strata = draw.strata[: max(answers, default=-1) + 1]
     values = np.array([answers.get(position) for position in range(len(strata))], float)
@@ -111,23 +123,28 @@ def measure(
         np.bincount(strata[flags], minlength=len(draw.sizes))
         for flags in (np.ones(len(strata), bool), values == 1, np.isnan(values))
     )
-    if not (read - unknown).any() or not read.all():
+    if (read - unknown).sum() < min(_FEWEST_ANSWERS, draw.size) or not read.all():
         return None
     unread, most = np.array(draw.sizes) - read, wrong + unknown
     # Beta posteriors of the strata's rates, under priors that lean outwards at each end.
     chance = np.random.RandomState(0).random_sample((_DRAWS, len(unread)))
-    lowest = betaincinv(wrong + 0.2, read - wrong + 0.5, chance) @ unread
+    lowest = betaincinv(wrong + 0.2, read - wrong + 0.5, chance) @ (unread * (wrong > 0))
     highest = betaincinv(most + 0.5, read - most + 0.2, chance) @ unread
     estimate = most.sum() + unread @ (most / read)
     low, high = wrong.sum() + np.quantile(lowest, 0.05), most.sum() + np.quantile(highest, 0.95)
-    errors = draw.found_before + np.array([estimate, min(low, estimate), max(high, estimate)])
+    errors = sum(draw.before) + np.array([estimate, min(low, estimate), max(high, estimate)])
+    # Rows are also dropped for being blurred or off topic. So drops since the draw lower the
+    # interval's lower end, and not its upper one.
+    later = max(len(other_drops) - draw.before.dropped, 0)
+    likely = other_drops.mean() if later else 0
+    found = sum(changes) - later * np.array([1 - likely, 0, 1])
     # Where a later review found more than the sample foretold, the sample's uncertainty stays.
-    errors = np.maximum(errors, found + np.array([0, 0, errors[2] - errors[0]]))
+    errors = np.maximum(errors, found[2] + np.array([0, 0, errors[2] - errors[0]]))
     return Measurement(
         draw,
         answered=int((read - unknown).sum()),
         wrong=int(wrong.sum()),
         unknown=int(unknown.sum()),
         original_rate=Rate.of(*errors / draw.rows),
-        remaining_rate=Rate.of(*(errors - found) / max(draw.rows - dropped, 1)),
+        remaining_rate=Rate.of(*(errors - found) / max(draw.rows - changes.dropped, 1)),
     )

@@ -49,7 +49,8 @@ def _weights(inputs: np.ndarray, truth: np.ndarray, binning: Binning) -> np.ndar
     basis[:-3, :_KNOTS] = np.maximum(0, 1 - np.abs(distances))
     basis[-3:, _KNOTS:] = np.r_[np.eye(2), [-inputs[:, -3:-1].mean(axis=0)]]
     design, error = inputs @ basis, truth - inputs @ start
-    penalty = _PENALTY * len(truth) * np.eye(_KNOTS + 2)
+    # Bins without a top give a far rougher start.
+    penalty = _PENALTY * (1 if binning.top else 0.1) * len(truth) * np.eye(_KNOTS + 2)
     # Clear runs weigh most: they are the ones that get a verdict.
     clarity = 1 / (inputs[:, :-3] @ (p_wrong * (1 - p_wrong)) + 0.002)
     clarity, correction = clarity / clarity.mean(), np.zeros(_KNOTS + 2)

@@ -16,9 +16,10 @@ from labelaudit.rate.interval import Rate
 from labelaudit.rate.verdict import Flags, Verdict
 from labelaudit.scoring.label_scores import LabelScores
 from labelaudit.scoring.recalibration import recalibrate
-from labelaudit.scoring.suspects import is_listed, worst
+from labelaudit.scoring.suspects import LISTED, is_listed, worst
 
 _LEAST_PRECISION = 0.8
+_ENOUGH_ANSWERS = 10
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,17 @@ class Outcomes(Columns):
     wrong: np.ndarray  # Relabelled or dropped.
     dropped: np.ndarray
     unsettled: np.ndarray  # Unsure, or disputed between readers.
+    drawn: np.ndarray  # Read as part of a check sample.
 
     @classmethod
     def of(cls, decisions: Decisions, rows: np.ndarray) -> "Outcomes":
         dropped, unsettled = np.isin(rows, decisions.dropped), decisions.unsettled(rows)
-        return cls(decisions.reviewed(rows), decisions.found_wrong(rows), dropped, unsettled)
+        drawn = np.isin(rows, [r.row for r in decisions.readings if r.decision and r.answer.check])
+        return cls(decisions.reviewed(rows), decisions.found_wrong(rows), dropped, unsettled, drawn)
+
+    @property
+    def is_open(self) -> np.ndarray:
+        return ~self.reviewed & ~self.unsettled
 
 
 def after_review(
@@ -44,7 +51,7 @@ def after_review(
 ) -> Verdict:
     """`measured` is a check sample's rate, which beats the model's and is a verdict by itself."""
     before, reviewed = verdict.flags, outcomes.reviewed
-    is_open, reason = ~reviewed & ~outcomes.unsettled, None if measured else verdict.reason
+    is_open, reason = outcomes.is_open, None if measured else verdict.reason
     p_wrong, suspect = before.p_wrong.copy(), before.suspect & is_open
     for split in (training, *(samples.splits == s for s in pd.unique(samples.splits[~training]))):
         if not (answered := reviewed & split).any():
@@ -52,17 +59,16 @@ def after_review(
         fit = recalibrate(scores.p_wrong[split], answered[split], outcomes.wrong[split])
         p_wrong[split] = fit.p_wrong
         if measured and split is training:
-            candidates = (is_listed(scores) & scores.assessed & is_open)[split]
-            suspect[split] = _precise(fit.cautious, candidates)
+            candidates = _proven(scores, outcomes) | (suspect & (verdict.reason is None))
+            suspect[split] = _precise(fit.cautious, candidates[split])
         elif verdict.reason is None:
             suspect[split] = _precise(fit.p_wrong, suspect[split])
         else:
-            suspect[split] &= fit.p_wrong > 1 / 3
-    # Suspects that the answers speak against no longer count in the rate either.
-    withdrawn = before.suspect & ~reviewed & ~suspect & is_open
-    left = before.expected_wrong * np.where(
-        withdrawn, np.minimum(p_wrong / before.p_wrong, 1), ~reviewed
-    )
+            suspect[split] &= fit.p_wrong > LISTED
+    # Suspects that the answers speak against count for less in the rate, as answers add up.
+    withdrawn, left = before.suspect & ~suspect & is_open, before.expected_wrong * ~reviewed
+    doubt = (1 - p_wrong[withdrawn] / before.p_wrong[withdrawn]).clip(0)
+    left[withdrawn] *= 1 - doubt * reviewed.sum() / (reviewed.sum() + _ENOUGH_ANSWERS)
     flags = Flags(
         suspect=suspect,
         doubtful=(before.suspect | before.doubtful) & ~suspect & ~reviewed,
@@ -97,11 +103,21 @@ def with_forget_rate(
     parts = [rows & scores.assessed]
     if len(pd.unique(labels[parts[0]])) < 2:
         parts = [rows & (labels == label) for label in pd.unique(labels[rows])]
-    is_open = ~outcomes.reviewed & ~outcomes.unsettled
-    cuts = [worst(scores.loss, part & is_open, share * part.sum()) for part in parts]
+    cuts = [worst(scores.loss, part & outcomes.is_open, share * part.sum()) for part in parts]
     suspect = np.where(training, np.logical_or.reduce(cuts), flags.suspect)
     doubtful = (flags.suspect | flags.doubtful) & ~suspect
     return replace(verdict, flags=replace(flags, suspect=suspect, doubtful=doubtful))
+
+
+def _proven(scores: LabelScores, outcomes: Outcomes) -> np.ndarray:
+    """The unread rows of as much of the ranking as the check sample itself shows to be precise."""
+    listed = is_listed(scores) & scores.assessed
+    read = np.flatnonzero(outcomes.drawn & listed)
+    read = read[np.argsort(-scores.loss[read])]
+    counts = np.arange(1, len(read) + 1)
+    precise = outcomes.wrong[read].cumsum() >= _LEAST_PRECISION * counts
+    ends = read[precise & outcomes.wrong[read] & (counts >= _ENOUGH_ANSWERS)]
+    return listed & outcomes.is_open & (scores.loss >= scores.loss[ends].min(initial=np.inf))
 
 
 def _precise(p_wrong: np.ndarray, among: np.ndarray) -> np.ndarray:

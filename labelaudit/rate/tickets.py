@@ -12,7 +12,14 @@ from labelaudit.core.progress import Progress
 from labelaudit.data.decisions import Decisions
 from labelaudit.data.decisions.answers import Answer
 from labelaudit.data.samples import Samples
-from labelaudit.rate.check_sample import Measurement, draw_sample, measure, valid_tickets
+from labelaudit.rate.check_sample import (
+    Changes,
+    Draw,
+    Measurement,
+    draw_sample,
+    measure,
+    valid_tickets,
+)
 
 
 class Population:
@@ -44,10 +51,8 @@ class Population:
         unread = ~decisions.reviewed(rows)
         if size < 1 or not unread.any():
             raise InputError("--check needs a count of at least 1, and rows that are unreviewed.")
-        found = int(decisions.found_wrong(rows).sum())
-        draw, places = draw_sample(
-            p_wrong.reindex(rows, fill_value=0).to_numpy(), unread, size, len(rows), found, seed
-        )
+        chances, before = p_wrong.reindex(rows, fill_value=0).to_numpy(), self._changes(decisions)
+        draw, places = draw_sample(chances, unread, size, len(rows), before, seed)
         blank = Answer("", label_column=label_column)
         return [
             replace(
@@ -59,26 +64,43 @@ class Population:
             for position, place in enumerate(places)
         ]
 
-    def measure(self, decisions: Decisions, progress: Progress) -> Measurement | None:
+    def measure(
+        self, decisions: Decisions, p_wrong: np.ndarray, progress: Progress
+    ) -> Measurement | None:
         """By the sample with most answers, and of those the last drawn."""
         if not any(answer.check for answer in decisions.answers):
             return None
-        drawn = (
-            each for each in decisions.readings if each.answer.check and each.row in self._keys
-        )
+        drawn = [r for r in decisions.readings if r.answer.check and r.row in self._keys]
         tickets = [(each.answer.check, self._keys[each.row], each.row) for each in drawn]
-        everyone, found = self._samples.rows, []
-        totals = decisions.found_wrong(everyone).sum(), np.isin(everyone, decisions.dropped).sum()
-        for draw, places in valid_tickets(tickets, self._key).items():
-            rows = np.array([*places.values()])
-            flags = decisions.reviewed(rows), decisions.unsettled(rows), decisions.found_wrong(rows)
-            answers = {
-                position: bool(wrong) if reviewed else None
-                for position, reviewed, unsettled, wrong in zip(places, *flags, strict=True)
-                if reviewed or unsettled
-            }
-            found.append(measure(draw, answers, *map(int, totals)))
-        if not (usable := [each for each in found if each]):
-            cause = "needs more answers" if found else "was drawn from other rows or labels"
+        answered = {each.row for each in drawn if each.decision}
+        draws = valid_tickets(tickets, self._key)
+        measured = (self._measure(*own, answered, decisions, p_wrong) for own in draws.items())
+        if not (usable := [each for each in measured if each]):
+            cause = "needs more answers" if draws else "was drawn from other rows or labels"
             progress.note(f"The check sample {cause}, so it measures nothing.")
         return max(usable, key=lambda each: (each.answered, -sum(each.draw.sizes)), default=None)
+
+    def _measure(
+        self,
+        draw: Draw,
+        rows_at: dict[int, int],
+        answered: set[int],
+        decisions: Decisions,
+        p_wrong: np.ndarray,
+    ) -> Measurement | None:
+        # A drawn row that was met in the ranking says nothing of how far the sample was read.
+        last = max((position for position, row in rows_at.items() if row in answered), default=-1)
+        reached = {position: row for position, row in rows_at.items() if position <= last}
+        rows, everyone = np.array([*reached.values()], int), self._samples.rows
+        flags = decisions.reviewed(rows), decisions.unsettled(rows), decisions.found_wrong(rows)
+        answers = {
+            position: bool(wrong) if reviewed else None
+            for position, reviewed, unsettled, wrong in zip(reached, *flags, strict=True)
+            if reviewed or unsettled
+        }
+        other_drops = np.isin(everyone, decisions.dropped) & ~np.isin(everyone, rows)
+        return measure(draw, answers, self._changes(decisions), p_wrong[other_drops])
+
+    def _changes(self, decisions: Decisions) -> Changes:
+        dropped = int(np.isin(self._samples.rows, decisions.dropped).sum())
+        return Changes(int(decisions.found_wrong(self._samples.rows).sum()) - dropped, dropped)

@@ -5,7 +5,7 @@ import numpy as np
 from labelaudit.core.groups import rank_within
 from labelaudit.scoring.label_scores import LabelScores
 
-_LISTED = 1 / 3  # The p_wrong from which a label deserves a look, even if the image agrees with it.
+LISTED = 1 / 3  # The p_wrong from which a label deserves a look, even if the image agrees with it.
 # Without any plain errors, no more than these shares are removed: of all rows, and of a class.
 _MOST_REMOVED, _MOST_REMOVED_OF_CLASS = 0.03, 0.05
 # The same for each plain error. A rare class takes many of the others' errors.
@@ -14,7 +14,7 @@ _CHANCE_PLAIN_RATE = 0.005  # Clean labels show up to this much.
 
 
 def is_listed(scores: LabelScores) -> np.ndarray:
-    return scores.disputed | (scores.p_wrong > _LISTED)
+    return scores.disputed | (scores.p_wrong > LISTED)
 
 
 def worst(loss: np.ndarray, among: np.ndarray, count: float) -> np.ndarray:

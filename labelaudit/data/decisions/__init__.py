@@ -49,8 +49,14 @@ class Decisions:
 
 
 def default_file(dataset: Dataset) -> Path | None:
-    """Where the review app saves: NAME.decisions.csv beside the dataset."""
-    return dataset.output(None, "decisions", ".csv")
+    """Where the review app saves: NAME.decisions.csv beside the dataset.
+
+    NAME.cleaned.csv shares it, unless its ids are row numbers, which cleaning has shifted.
+    """
+    file, ids = dataset.output(None, "decisions", ".csv"), dataset.samples.ids
+    if file is None or ids[-1] == str(len(ids) - 1):
+        return file
+    return file.with_name(file.name.replace(".cleaned.decisions.", ".decisions."))
 
 
 def decision_sources(dataset: Dataset, given: Sequence[PathOrData]) -> list[PathOrData]:

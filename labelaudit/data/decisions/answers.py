@@ -21,7 +21,7 @@ FORMAT = "1"  # Also that of a file which states none.
 # would pass to the copy that was meant to stay.
 HAS_COPIES = "+copies"
 WORDS = ("keep", "relabel", "drop", "unsure")
-_NO = ("", "0", "no", "n", "false")
+_YES, _NO = ("yes", "y", "1", "true", "x"), ("", "no", "n", "0", "false")
 
 
 @dataclass(frozen=True)
@@ -70,10 +70,12 @@ def read_answers(source: PathOrData) -> list[Answer]:
     table = pd.DataFrame({own: cells[theirs] if theirs else "" for own, theirs in found.items()})
     if set(table["format_version"].map(spelling_key)) - {"", FORMAT}:
         raise InputError(f"{name} has a format_version other than {FORMAT}. Upgrade labelaudit.")
+    if not (final := table["final"].str.lower().map(spelling_key)).isin(_YES + _NO).all():
+        raise InputError(f"The column final of {name} may hold only yes, no or nothing.")
     implied = (table["decision"] == "") & (table["new_label"] != "")
     table = table.assign(
         decision=table["decision"].str.lower().mask(implied, "relabel"),
-        final=table["final"].str.lower().isin(_NO).map({True: "", False: "yes"}),
+        final=final.isin(_YES).map({True: "yes", False: ""}),
         format_version=FORMAT,
     )
     table = table[(table["decision"] != "") | (table["check"] != "")]

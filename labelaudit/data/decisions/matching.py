@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ def match_rows(
     finder = _Finder(dataset.samples.ids, hashes, [answer.id for answer in answers])
     readings, lapsed = [], {}
     for answer in answers:
-        if answer.label_column and column not in spellings(answer.label_column):
+        if answer.label_column and column.lower() not in spellings(answer.label_column.lower()):
             lapsed[answer] = "made for another label column"
             continue
         decision, new_label = classes.decision_of(answer)
@@ -42,6 +43,9 @@ def match_rows(
             # A label that already is the new one shows the decision carried out, not outdated.
             expected = {*map(spelling_key, (*spellings(answer.reviewed_label), new_label))}
             rows = [row for row in rows if spelling_key(labels[row]) in expected]
+        if answer.check and decision == "keep" and answer.new_label:
+            # A blind reader does not know the label, so the class that they saw is their answer.
+            decision, new_label = classes.decision_of(replace(answer, decision="relabel"))
         if not rows:
             lapsed[answer] = reason or "the label has changed"
         readings += [
