@@ -24,6 +24,7 @@ PLANTED = (
 )  # fmt: skip
 NOISE = [("symmetric", rate) for rate in (0.05, 0.1, 0.2, 0.3, 0.4)]
 NOISE += [("asymmetric", rate) for rate in (0.1, 0.2, 0.3, 0.4)]
+WITH_PEER = ("symmetric", 0.2)  # On all of them, the peer would take an hour.
 DETAILED = ("busi", "covid_ct", "ham10000", "knee_kl")
 
 
@@ -106,16 +107,24 @@ def planted(data):
     records = []
     for name in size(PLANTED, ["fashion"]):
         own = LabelSet.of(name, read_frame(data, name))
-        for kind, rate in size(NOISE, NOISE[1:2]):
+        for kind, rate in size(NOISE, [WITH_PEER]):
             rng = np.random.default_rng([len(kind), round(100 * rate)])
-            records.append(measure(own, plant_noise(own.truth, rate, kind, rng), peer=True))
-    runs = at_its_best(pd.DataFrame(records))
+            labels, peer = plant_noise(own.truth, rate, kind, rng), (kind, rate) == WITH_PEER
+            records.append(measure(own, labels, peer=peer) | {"with peer": peer})
+    runs = pd.DataFrame(records)
+    shared = at_its_best(runs[runs["with peer"]])
     parts = [("**Mean**", runs), *((f"`{name}`", own) for name, own in runs.groupby("name"))]
     rows = [
-        compared(name, own)
-        | {"Without the regression": f"{own['mean error'].mean():.3f}"}
-        | {"Verdicts": f"{own['verdict'].sum()} of {len(own)}"}
-        | {"Covered": own["covered"][own["verdict"]].sum()}
+        {
+            "Dataset": name,
+            "Rate error": f"{own['error'].mean():.3f}",
+            "Without the regression": f"{own['mean error'].mean():.3f}",
+            "F1": f"{own['f1'].mean():.3f}",
+            "Verdicts": f"{own['verdict'].sum()} of {len(own)}",
+            "Covered": own["covered"][own["verdict"]].sum(),
+            "Rate error at 20%": versus(shared[shared.index.isin(own.index)], "error"),
+            "F1 at 20%": versus(shared[shared.index.isin(own.index)], "f1"),
+        }
         for name, own in parts
     ]
     fill(PAGE, "planted", rows)

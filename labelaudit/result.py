@@ -150,7 +150,7 @@ class Audit:
 
     @cached_property
     def ranking(self) -> np.ndarray:
-        """Places in `samples`, worst first."""
+        """Places in `samples`: the suspects first, and then by loss."""
         return np.lexsort((-self.loss, ~self.flags.suspect))
 
     @cached_property

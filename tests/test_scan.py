@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from samples import f1, read_csv, summary_of, texture, write_folders
+from samples import blobs, f1, read_csv, summary_of, texture, write_embedded, write_folders
 
 import labelaudit
 from labelaudit import Settings
+from labelaudit.data.noise import plant_noise
 
 COLUMNS = ["rank", "id", "label", "suggested_label", "p_wrong", "loss", "split", "group"]
 

@@ -14,7 +14,7 @@ from labelaudit.audit import make_scorer
 from labelaudit.checks.check import Check, status_of
 from labelaudit.core.options import Runtime
 from labelaudit.data.samples import is_in
-from labelaudit.rate.interval import estimate_rate
+from labelaudit.rate.interval import rate_of
 from labelaudit.result import Audit
 from labelaudit.scoring.label_scores import LabelScores, number_classes
 from labelaudit.similarity import novelty
@@ -67,7 +67,7 @@ def _judge(audit: Audit, old: np.ndarray, new: np.ndarray, runtime: Runtime) -> 
             judged[rows[novel]] = False
     if not judged.any():
         return 0, 0
-    rate = estimate_rate(scores[judged], len(classes), audit.estimator).estimate
+    rate = rate_of(scores[judged], len(classes), audit.estimator).estimate
     disputed = scores.disputed
     # Far more disputes than the rate and the baseline's rows explain: the model does not fit them.
     fits = not _exceeds(disputed[judged], min(disputed[old].mean() + rate + novelty.SHARE, 1))

@@ -87,7 +87,7 @@ def scan(
     destination = Destination(files, [loaded], settings.input_files, overwrite)
     audit = run_audit(loaded, settings, progress)
     summary, drawn = summarise(audit), audit.draw_check(check) if check else []
-    contents = [
+    contents = [  # In the order of `names`.
         tables.spreadsheet_csv(audit.suspects if top is None else audit.table_of(top)[COLUMNS]),
         tables.spreadsheet_csv(audit.issues),
         tables.parquet(audit.scores),

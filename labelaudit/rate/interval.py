@@ -33,14 +33,15 @@ class Rate:
         return f"{self.low:.1%} to {self.high:.1%} (90% interval), most likely {self.estimate:.1%}"
 
 
-def estimate_rate(scores: LabelScores, classes: int, estimator: Estimator) -> Rate:
+def rate_of(scores: LabelScores, classes: int, estimator: Estimator) -> Rate:
     """Of the assessed rows. With too few of them it is a guess about all, and bounds nothing."""
     histogram = histogram_of(scores, classes, estimator.binning)
     estimate = estimator.estimate(histogram)
     if not histogram.recognised:
         return Rate.of(estimate, 0, 1)
     assessed = scores[scores.assessed]
-    low = min(assessed.plain_rate.mean(), estimate)
+    outside_overlap = assessed.p_wrong * ~assessed.in_overlap
+    low = min(assessed.plain_rate.mean(), outside_overlap.mean(), estimate)
     high = max(assessed.disputed.mean(), estimate)
     chance = np.sqrt(high / histogram.samples) + 1 / histogram.samples
     return Rate.of(

@@ -10,7 +10,7 @@ from labelaudit.core.errors import some
 from labelaudit.data.samples import Samples
 from labelaudit.rate.estimator import Estimator
 from labelaudit.rate.histogram import MOST_UNASSESSED
-from labelaudit.rate.interval import Rate, estimate_rate
+from labelaudit.rate.interval import Rate, rate_of
 from labelaudit.scoring import suspects
 from labelaudit.scoring.label_scores import LabelScores
 from labelaudit.similarity import Groups
@@ -63,13 +63,14 @@ def reach_verdict(
         return rows, rows[np.unique(places, return_index=True)[1]], places
 
     def judge(among: np.ndarray, reason: str | None) -> Rate:
+        """The rate of these rows. Also fills in their `flags`."""
         rows, first, places = distinct(among)
-        own, rate = scores[first], estimate_rate(scores[first], len(classes), estimator)
+        own, rate = scores[first], rate_of(scores[first], len(classes), estimator)
         if reason:
             cut = suspects.best_guess(own, rate.estimate)
         else:
             likely = estimator.likely_errors(own, rate.estimate) & ~subtype[first]
-            cut = suspects.removable(own, labels[first], likely)
+            cut = suspects.within_limits(own, labels[first], likely)
         flags.suspect[rows] = cut[places] & (
             suspects.is_listed(scores[rows]) | (rows == first[places])
         )
@@ -79,9 +80,10 @@ def reach_verdict(
         return replace(rate, high=max(rate.high, round(flags.expected_wrong[rows].mean(), 5)))
 
     first = distinct(training)[1]
-    estimate = estimate_rate(scores[first], len(classes), estimator).estimate
+    estimate = rate_of(scores[first], len(classes), estimator).estimate
     reason = _reason(samples.labels[first], groups.cv_groups[first], scores[first], estimate)
     split_rates = {s: judge(samples.splits == s, reason) for s in sorted(pd.unique(samples.splits))}
+    # Last, since the training rows may span several splits, and are cut as one.
     noise_rate = judge(training, reason)
     flags = replace(flags, doubtful=suspects.is_listed(scores) & ~flags.suspect)
     disputed = float(scores.disputed[first].mean())

@@ -26,6 +26,17 @@ class Partition(Columns):
     copy_sets: np.ndarray  # Counted once.
 
 
+@dataclass(frozen=True)
+class _Evidence(Columns):
+    odds: np.ndarray  # That the label is wrong.
+    margin: np.ndarray  # The best other class's score, less the label's.
+    suggested: np.ndarray
+    suggested_share: np.ndarray
+    predicted: np.ndarray  # By the image alone, as is the runner-up.
+    second: np.ndarray
+    lead: np.ndarray  # Of the first over the second, in logits.
+
+
 def score(
     predict: Predict, labels: np.ndarray, partition: Partition, objections: np.ndarray | None = None
 ) -> LabelScores:
@@ -62,26 +73,24 @@ def score_split(
     for part in chunks(np.arange(len(rows))):
         values = sampled[part] if whole else predict(rows[part])
         parts.append(_score_chunk(model, values, labels[rows[part]]))
-    odds, margin, suggested, share, predicted, second, lead = map(
-        np.concatenate, zip(*parts, strict=True)
-    )
-    loss = _in_shared_order(odds, margin, 0 if objections is None else objections[rows])
-    given = labels[rows]
+    found, given = _Evidence.join(parts), labels[rows]
+    loss = _in_shared_order(found.odds, found.margin, 0 if objections is None else objections[rows])
+    no_gap = leave_no_gap(found.predicted, found.second, found.lead)
     return model, LabelScores(
         loss=loss,
         rate_loss=loss,
         p_wrong=-np.expm1(-loss),
         plain_rate=model.plain_rates[given],
-        predicted=predicted,
-        disputed=predicted != given,
-        in_overlap=(second == given) & leave_no_gap(predicted, second, lead),
-        suggested=suggested,
-        suggested_share=share,
-        assessed=np.ones(len(rows), bool),
+        predicted=found.predicted,
+        disputed=found.predicted != given,
+        in_overlap=(found.second == given) & no_gap,
+        suggested=found.suggested,
+        suggested_share=found.suggested_share,
+        assessed=np.ones(len(rows), bool),  # `score` decides that, from the training rows.
     )
 
 
-def _score_chunk(model: NoiseModel, scores: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
+def _score_chunk(model: NoiseModel, scores: np.ndarray, labels: np.ndarray) -> _Evidence:
     posterior, rows = model.posterior(scores, labels), np.arange(len(labels))
     right = posterior[rows, labels].astype(np.float64) + 1e-30
     rivals, logits = scores.copy(), model.logits(scores)
@@ -92,7 +101,7 @@ def _score_chunk(model: NoiseModel, scores: np.ndarray, labels: np.ndarray) -> l
     predicted, best = logits.argmax(axis=1), logits.max(axis=1)
     logits[rows, predicted] = -np.inf
     second, lead = logits.argmax(axis=1), best - logits.max(axis=1)
-    return [odds, margin, suggested, share, predicted, second, lead]
+    return _Evidence(odds, margin, suggested, share, predicted, second, lead)
 
 
 def _in_shared_order(

@@ -89,6 +89,7 @@ class Head:
         rotation = vectors[:, kept] / np.sqrt(values[kept])
         self._root, self._rotation = root, rotation
         self._basis = whitened @ rotation
+        # Plain ridge has the power 1. A higher one damps the weak directions more sharply.
         power = values[kept] ** 1.5
         self._shrinkages = np.array([power / (power + each) for each in _PENALTIES], np.float32)
         squares = np.square(self._basis, out=kernel[:, : len(power)])  # Its memory is free by now.

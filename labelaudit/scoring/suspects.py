@@ -1,4 +1,7 @@
-"""Which labels of a split are suspects, and which are only doubtful."""
+"""Which labels of a split are suspects, and which are only doubtful.
+
+How many are likely errors depends on the kind of loss, so `Estimator.likely_errors` says that.
+"""
 
 import numpy as np
 
@@ -30,7 +33,7 @@ def best_guess(scores: LabelScores, estimate: float) -> np.ndarray:
     return worst(scores.loss, is_listed(scores), count)
 
 
-def removable(scores: LabelScores, labels: np.ndarray, likely: np.ndarray) -> np.ndarray:
+def within_limits(scores: LabelScores, labels: np.ndarray, likely: np.ndarray) -> np.ndarray:
     """Those of the `likely` errors that may be removed unseen.
 
     Right labels on hard images look just like look-alike errors, above all in a rare class. But
