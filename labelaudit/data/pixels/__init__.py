@@ -15,10 +15,13 @@ from labelaudit.data.pixels.sources import Source, is_dicom, slice_files
 __all__ = ["Image", "Source", "identify", "number_patients", "read_image"]
 
 
-def read_image(source: Source, window: str = AUTO) -> Image:
-    """Raises UnreadableError, with the reason, for anything that shows no picture."""
+def read_image(source: Source, window: str = AUTO, *, full: bool = False) -> Image:
+    """Raises UnreadableError, with the reason, for anything that shows no picture.
+
+    `full` is for a person's eyes: no detail is dropped, and the image has its original `values`.
+    """
     try:
-        image = _decode(source, window)
+        image = _decode(source, window, full)
     except (UnreadableError, MemoryError, ImportError):
         raise
     except Exception as error:
@@ -30,24 +33,24 @@ def read_image(source: Source, window: str = AUTO) -> Image:
     return image
 
 
-def _decode(source: Source, window: str) -> Image:
+def _decode(source: Source, window: str, full: bool) -> Image:
     if isinstance(source, np.ndarray):
-        return read_array(source, window)
+        return read_array(source, window, full)
     if isinstance(source, Path):
         if source.is_dir():
             from labelaudit.data.pixels.dicom_series import read_series
 
-            return read_series(slice_files(source), window)
+            return read_series(slice_files(source), window, full)
         if not source.stat().st_size:
             raise UnreadableError("empty file")
         if source.name.lower().endswith((".nii", ".nii.gz")):
             from labelaudit.data.pixels.nifti import read_nifti
 
-            return read_nifti(source, window)
+            return read_nifti(source, window, full)
         if source.suffix.lower() == ".npy":
-            return read_npy(source, window)
+            return read_npy(source, window, full)
     if is_dicom(source):
         from labelaudit.data.pixels.dicom import open_dicom, read_dicom
 
-        return read_dicom(open_dicom(source), window)
-    return read_raster(source, window)
+        return read_dicom(open_dicom(source), window, full)
+    return read_raster(source, window, full)

@@ -10,11 +10,11 @@ from labelaudit.data.pixels.image import Image, check_size
 from labelaudit.data.pixels.windowing import from_samples
 
 
-def read_npy(path: Path, window: str) -> Image:
-    return read_array(np.load(path, mmap_mode="r", allow_pickle=False), window)
+def read_npy(path: Path, window: str, full: bool) -> Image:
+    return read_array(np.load(path, mmap_mode="r", allow_pickle=False), window, full)
 
 
-def read_array(values: np.ndarray, window: str) -> Image:
+def read_array(values: np.ndarray, window: str, full: bool) -> Image:
     """Axes are ([slices,] rows, columns[, channels]): only a last axis can be colour."""
     shape = values.shape
     values = values.squeeze()
@@ -27,4 +27,4 @@ def read_array(values: np.ndarray, window: str) -> Image:
     if values.ndim != 4 or not values.size or values.dtype.kind not in "buif":
         raise UnreadableError(f"a {values.dtype} array of shape {shape} is no picture or volume")
     check_size(*values.shape[:3])
-    return from_samples(values, window)
+    return from_samples(values, window, full)

@@ -29,17 +29,18 @@ def frame_count(dicom: Dataset) -> int:
     return int(dicom.get("NumberOfFrames") or 1)
 
 
-def read_dicom(dicom: Dataset, window: str) -> Image:
-    return Image(displayed(modality_values(dicom, volume=frame_count(dicom) > 1), dicom, window))
+def read_dicom(dicom: Dataset, window: str, full: bool) -> Image:
+    values = modality_values(dicom, volume=frame_count(dicom) > 1, full=full)
+    return Image(displayed(values, dicom, window), values=values if full else None)
 
 
-def modality_values(dicom: Dataset, *, volume: bool) -> np.ndarray:
+def modality_values(dicom: Dataset, *, volume: bool, full: bool) -> np.ndarray:
     """Thinned frames x rows x columns x channels: RGB, or physical units such as Hounsfield's."""
     if not any(name in dicom for name in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
         raise UnreadableError("holds no DICOM pixel data")
     shape = (frame_count(dicom), dicom.Rows, dicom.Columns)
     check_size(*shape)
-    stored = thin(_stored_values(dicom).reshape(*shape, -1), volume=volume).copy()
+    stored = thin(_stored_values(dicom).reshape(*shape, -1), volume=volume, full=full).copy()
     if stored.dtype.kind in "iu" and dicom.BitsAllocated > 1:
         # Bits above BitsStored may hold anything. Clearing them after thinning is far cheaper.
         unused = dicom.BitsAllocated - dicom.BitsStored

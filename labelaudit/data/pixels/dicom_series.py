@@ -35,16 +35,16 @@ def holds_slices(files: Sequence[Path]) -> bool:
     return False
 
 
-def read_series(files: Sequence[Path], window: str) -> Image:
+def read_series(files: Sequence[Path], window: str, full: bool) -> Image:
     if len(files) == 1:
-        return read_dicom(open_dicom(files[0]), window)
+        return read_dicom(open_dicom(files[0]), window, full)
     headers, planes = [], []
     for file in files:
         dicom = open_dicom(file)
         if "Rows" not in dicom and ("Modality" in dicom or "DirectoryRecordSequence" in dicom):
             continue  # A report or an index beside the slices.
         check_size(len(files), dicom.get("Rows", 0), dicom.get("Columns", 0))
-        planes.append(modality_values(dicom, volume=True))
+        planes.append(modality_values(dicom, volume=True, full=full))
         dicom.pop("PixelData", None)
         headers.append(dicom)
     series = {header.get("SeriesInstanceUID") for header in headers}
@@ -55,10 +55,12 @@ def read_series(files: Sequence[Path], window: str) -> Image:
     depths = _depths(headers)
     order = np.argsort(depths)
     middle = headers[order[len(order) // 2]]
-    pixels = displayed(np.concatenate([planes[i] for i in order]), middle, window)
-    if len(order) == 1 or not _is_placed(headers):
-        return Image(pixels)
-    return Image(*canonical(pixels, _affine(headers[0], np.median(np.diff(depths[order])), pixels)))
+    values, extent = np.concatenate([planes[i] for i in order]), None
+    pixels = displayed(values, middle, window)
+    if len(order) > 1 and _is_placed(headers):
+        affine = _affine(headers[0], np.median(np.diff(depths[order])), pixels)
+        (pixels, extent), (values, _) = canonical(pixels, affine), canonical(values, affine)
+    return Image(pixels, extent, values if full else None)
 
 
 def _is_placed(headers: Sequence[Dataset]) -> bool:

@@ -23,10 +23,12 @@ class Image:
     `pixels` is uint8, slices x rows x columns x (1 or 3) channels; a 2D picture has one slice.
     Where a file states its orientation, slices run from feet to head, rows from front to back
     and columns from the patient's right to left. `extent` is then the size along those axes.
+    An image that was read in full also has `values`: what each pixel was before any window.
     """
 
     pixels: np.ndarray
     extent: Spacing | None = None
+    values: np.ndarray | None = None
 
     @property
     def is_volume(self) -> bool:
@@ -43,10 +45,10 @@ def check_size(slices: int, rows: int, columns: int) -> None:
         )
 
 
-def thin(values: np.ndarray, *, volume: bool) -> np.ndarray:
+def thin(values: np.ndarray, *, volume: bool, full: bool) -> np.ndarray:
     """A view without the in-plane detail that no encoder would see. Every slice stays."""
     detail = VOLUME_DETAIL if volume else PICTURE_DETAIL
-    step = max(1, min(values.shape[1:3]) // detail)
+    step = 1 if full else max(1, min(values.shape[1:3]) // detail)
     return values[:, ::step, ::step]
 
 

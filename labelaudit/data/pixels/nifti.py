@@ -12,7 +12,7 @@ from labelaudit.data.pixels.orientation import canonical
 from labelaudit.data.pixels.windowing import windowed
 
 
-def read_nifti(path: Path, window: str) -> Image:
+def read_nifti(path: Path, window: str, full: bool) -> Image:
     file: Any = nibabel.load(path)
     stored = file.dataobj
     shape = (*stored.shape, 1, 1)[:3]
@@ -26,10 +26,9 @@ def read_nifti(path: Path, window: str) -> Image:
     values, extent = canonical(values, file.affine)
     if 1 in shape:
         values, extent = np.moveaxis(values, values.shape.index(1), 0), None
-    values = thin(values, volume=len(values) > 1)
+    values = thin(values, volume=len(values) > 1, full=full)
     is_scaled = (stored.slope, stored.inter) != (1, 0)
     scaled = values * np.float32(stored.slope) + np.float32(stored.inter) if is_scaled else values
-    if (pixels := windowed(scaled, window)) is not None:
-        return Image(pixels, extent)
-    pixels = to_bytes(values)
-    return Image(255 - pixels if stored.slope < 0 else pixels, extent)
+    if (pixels := windowed(scaled, window)) is None:
+        pixels = 255 - to_bytes(values) if stored.slope < 0 else to_bytes(values)
+    return Image(pixels, extent, scaled if full else None)

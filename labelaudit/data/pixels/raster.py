@@ -16,7 +16,7 @@ _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "JPEG2000")
 _SUBFILE_TYPE = 254
 
 
-def read_raster(source: Path | bytes, window: str) -> Image:
+def read_raster(source: Path | bytes, window: str, full: bool) -> Image:
     try:
         # Given a path, Pillow maps an uncompressed file instead of reading all of it.
         file = Pillow.open(
@@ -27,13 +27,15 @@ def read_raster(source: Path | bytes, window: str) -> Image:
     except Pillow.DecompressionBombError:
         raise UnreadableError(f"over the limit of {limits.PIXELS:,} pixels") from None
     with file:
-        return from_samples(_read(file), window)
+        return from_samples(_read(file, full), window, full)
 
 
-def _read(file: Pillow.Image) -> np.ndarray:
+def _read(file: Pillow.Image, full: bool) -> np.ndarray:
     check_size(1, file.height, file.width)
     if file.format == "TIFF" and len(pages := _full_pages(file)) > 1:
-        return _read_stack(file, pages)
+        return _read_stack(file, pages, full)
+    if full:
+        return _samples(ImageOps.exif_transpose(file))
     # JPEG decodes at a half, a quarter or an eighth of its size, and averages as it does.
     file.draft(None, (PICTURE_DETAIL // 2, PICTURE_DETAIL // 2))
     return picture_samples(file)
@@ -61,11 +63,11 @@ def _full_pages(file: Pillow.Image) -> list[int]:
     return list(sizes)
 
 
-def _read_stack(file: Pillow.Image, pages: list[int]) -> np.ndarray:
+def _read_stack(file: Pillow.Image, pages: list[int], full: bool) -> np.ndarray:
     slices = []
     for page in pages:
         file.seek(page)
-        slices.append(thin(_samples(file), volume=True).copy())
+        slices.append(thin(_samples(file), volume=True, full=full).copy())
     return np.concatenate(slices)
 
 

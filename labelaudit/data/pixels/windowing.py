@@ -14,13 +14,13 @@ _CT_CURVE = (
 _LOWEST_PADDING = -3100  # Scanners pad with -1024, -1500, -2000, -2048 or -3024.
 
 
-def from_samples(values: np.ndarray, window: str) -> Image:
+def from_samples(values: np.ndarray, window: str, full: bool) -> Image:
     """An image from slices x rows x columns x channels of any numeric type."""
     volume = len(values) > 1
-    values = thin(values, volume=volume)
-    if (pixels := windowed(values, window)) is not None:
-        return Image(pixels)
-    return Image(values if values.dtype == np.uint8 and not volume else to_bytes(values))
+    values = thin(values, volume=volume, full=full)
+    if (pixels := windowed(values, window)) is None:
+        pixels = values if values.dtype == np.uint8 and not volume else to_bytes(values)
+    return Image(pixels, values=values if full else None)
 
 
 def windowed(values: np.ndarray, window: str) -> np.ndarray | None:
