@@ -13,6 +13,7 @@ from .jobs.fit_estimator import fit_estimator as fit_estimator
 from .jobs.gate import gate as gate
 from .jobs.predict import predict as predict
 from .jobs.retrain import retrain as retrain
+from .jobs.review import review as review
 from .jobs.scan import estimate_rate as estimate_rate
 from .jobs.scan import scan as scan
 from .result import Audit as Audit

@@ -19,7 +19,8 @@ COMMANDS = TOP | {f"cache {name}": command for name, command in TOP["cache"].com
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_the_example_in_each_help_runs(cli, digits, name):
+def test_the_example_in_each_help_runs(cli, digits, name, monkeypatch):
+    monkeypatch.setattr("labelaudit.jobs.review.Review.wait", lambda self: None)
     table = write_folders(Path("xrays"), digits.table.assign(label=digits.table["truth"]))
     table.assign(path="xrays/" + table["path"])[["path", "label"]].to_csv("labels.csv", index=False)
     if name == "predict":

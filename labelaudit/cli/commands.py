@@ -68,6 +68,34 @@ def scan(
     )
 
 
+@app.command(epilog="Example: labelaudit review xrays --reader A --check 100 --no-browser")
+@with_settings(set(AUDIT) - {"forget_rate"})
+def review(
+    dataset: DatasetPath,
+    settings: Settings,
+    reader: Annotated[str, Option(help="Your name, where several people read.")] = "",
+    check: Annotated[
+        int | None, Option(min=1, help="Read this many random rows blind, to measure the rate.")
+    ] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 0,
+    no_browser: Annotated[bool, Option("--no-browser", help="Only print the URL.")] = False,
+) -> None:
+    """Review labels in a browser. Answers go to --decisions, or to NAME.decisions.csv."""
+    with labelaudit.review(
+        dataset,
+        settings,
+        reader=reader,
+        check=check,
+        port=port,
+        browser=not no_browser,
+        progress=Bars(),
+    ) as running:
+        say(running.url)
+        Bars().note(f"Answers are saved in {running.file}. Stop with Ctrl-C.")
+        running.wait()
+    Bars().note(f"Apply them with: {running.next_command}")
+
+
 @app.command(epilog="Example: labelaudit estimate-rate labels.csv --json")
 @with_settings(AUDIT)
 def estimate_rate(

@@ -1,67 +1,58 @@
-"""report.html: one offline page for looking at the suspects and deciding on them."""
+"""report.html: the review page as one offline file, which keeps its answers in the browser."""
 
 import hashlib
 from typing import Any
 
-import numpy as np
-from jinja2 import Environment, PackageLoader
-
 from labelaudit.core.options import Runtime
 from labelaudit.data.decisions.answers import COLUMNS, FORMAT, Answer
+from labelaudit.data.decisions.matching import match_rows
+from labelaudit.outputs.report.cards import Card, Deck
 from labelaudit.outputs.report.gallery import Gallery
+from labelaudit.outputs.report.page import headline, next_command, render_page
 from labelaudit.result import Audit
 
-_LISTED = 50
-_BARS = 50
+_CHECK_SHARE = 0.7  # Of the room for pictures, at most.
 
 
 def render_report(
     audit: Audit, summary: dict[str, Any], check: list[Answer], runtime: Runtime
 ) -> bytes:
-    gallery = Gallery(audit, runtime)
-    cards = gallery.cards()
-    conflicts, leaks = gallery.copies("label"), gallery.copies("split")
-    dataset = audit.dataset
+    dataset, tickets = audit.dataset, _tickets(audit, check)
+    deck = Deck(audit, audit.embedded, audit.groups.copy_sets, tickets)
+    queue, leaks = deck.queue(answered=tickets), deck.leaks()
+    gallery = Gallery(audit.embedded, len(tickets) + len(queue), runtime)
+    gallery.add_small([member["sample"] for copies in leaks for member in copies])
+    blind = [_blind(deck, row, ticket) for row, ticket in tickets.items()]
+    cards = (gallery.fit(blind, _CHECK_SHARE) if blind else []) + gallery.fit(queue)
     place = f"{(dataset.path or dataset.root).resolve()}\n{dataset.label_column.name}"
     data = {
         "storageKey": "labelaudit:" + hashlib.sha256(place.encode(errors="replace")).hexdigest(),
         "columns": COLUMNS,
         "formatVersion": FORMAT,
         "labelColumn": dataset.label_column.name,
-        "conclusive": audit.conclusive,
-        "classes": summary["classes"],
         # An export carries these on, so that it can replace the files that they came from.
-        "earlier": [answer.cells for answer in audit.decisions.answers],
+        "earlier": [answer.cells for answer in dict.fromkeys([*audit.decisions.answers, *check])],
+        "command": next_command(audit, summary, ["decisions.csv"]),
+        "headline": headline(audit, summary["review"]),
+        "drawn": len(check),
         "cards": cards,
-        "conflicts": conflicts,
+        "beyond": deck.beyond(cards, tickets),
         "leaks": leaks,
         "pictures": gallery.pictures,
     }
-    templates = Environment(loader=PackageLoader(__name__, "."), autoescape=True)
-    templates.filters["percent"] = lambda share: f"{share:.1%}"
-    templates.filters["count"] = lambda number: f"{number:,}"
-    page = templates.get_template("report.html").render(
-        name=dataset.path.resolve().name if dataset.path else dataset.name,
-        coverage=audit.coverage,
-        summary=summary,
-        histogram=_histogram(audit),
-        shown=len(cards),
-        listed=_LISTED,
-        data=data,
-    )
-    return page.encode(errors="replace")
+    return render_page(audit, summary, data)
 
 
-def _histogram(audit: Audit) -> dict[str, Any]:
-    """Bar heights on a log scale, as shares of the tallest."""
-    loss, suspect = audit.loss[audit.training], audit.flags.suspect[audit.training]
-    low, high = min(loss.min(), 0), max(np.quantile(loss, 0.999), 1)
-    counts, edges = np.histogram(loss.clip(low, high), _BARS, (low, high))
-    cut = loss[suspect].min() if suspect.any() else np.inf
-    heights = np.log1p(counts) / np.log1p(counts.max())
-    return {
-        "bars": list(zip(heights, counts, (edges[:-1] + edges[1:]) / 2 >= cut, strict=True)),
-        "cut": min((cut - low) / (high - low), 1) if suspect.any() else None,
-        "low": low,
-        "high": high,
-    }
+def _tickets(audit: Audit, check: list[Answer]) -> dict[int, str]:
+    """By row, in the order of reading."""
+    if not check:
+        return {}
+    hashes = audit.embedded.image_hashes(len(audit.dataset.samples))
+    scored, readings = set(audit.samples.rows), match_rows(check, audit.dataset, hashes)[0]
+    return {each.row: each.answer.check for each in readings if each.row in scored}
+
+
+def _blind(deck: Deck, row: int, ticket: str) -> Card:
+    """An export needs the id, so the file holds it. The page never shows it."""
+    member = deck.member(row) | {"label": "", "split": "", "check": ticket}
+    return deck.blind(row) | {"members": [member]}

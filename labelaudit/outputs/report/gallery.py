@@ -1,117 +1,69 @@
-"""Chooses what the report shows, within a size that a browser opens at once."""
+"""Draws the report's pictures, within a size that a browser opens at once."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from labelaudit.core.errors import UnreadableError
 from labelaudit.core.options import Runtime
 from labelaudit.core.parallel import map_batches
-from labelaudit.data.decisions.answers import HAS_COPIES
 from labelaudit.data.pixels import read_image
+from labelaudit.features import Embedded
 from labelaudit.features.values import ImageFeatures
+from labelaudit.outputs.report.cards import Card
 from labelaudit.outputs.report.pictures import picture
-from labelaudit.result import Audit
 
-_MOST_CARDS = 1_000
 _PICTURE_BYTES = 13_000_000
-_CARD_SIDE, _EXAMPLE_SIDE = 448, 256
-_EXAMPLES = 2
-_CANDIDATES_PER_CLASS = 500
-_COPY_SETS, _PER_COPY_SET = 12, 4
+_BYTES_PER_PIXEL, _BYTES_PER_SLICE = 0.3, 10_000  # Roughly, as JPEG in base64.
+_EXAMPLE_SIDE, _EXAMPLE_SLICES = 256, 12
+_BATCH = 100
 
 
 class Gallery:
-    """Samples go by their place in the audit. `pictures` fills as cards refer to them."""
+    """`pictures` fills, by sample, as cards refer to them."""
 
-    def __init__(self, audit: Audit, runtime: Runtime) -> None:
-        self._audit, self._runtime = audit, runtime
-        self._window = None  # Without images there is nothing to draw.
-        if isinstance(audit.features, ImageFeatures):
-            self._window = audit.features.spec.window
+    def __init__(self, embedded: Embedded, cards: int, runtime: Runtime) -> None:
+        self._embedded, self._runtime = embedded, runtime
         self.pictures: dict[int, Any] = {}
         self._bytes = 0
+        # The fewer the cards, the more detail each can have. Examples take the other half.
+        share = _PICTURE_BYTES / 2 / max(cards, 1)
+        self._side = int(np.clip(np.sqrt(share / _BYTES_PER_PIXEL), 448, 1600))
+        self._slices = int(np.clip(share / _BYTES_PER_SLICE, _EXAMPLE_SLICES, 64))
 
-    def cards(self) -> list[dict[str, Any]]:
-        audit = self._audit
-        shown = np.flatnonzero(audit.found.kinds != "conflict")[:_MOST_CARDS]
-        places, table = audit.found.places[shown], audit.issues.iloc[shown]
-        table = table[["kind", "id", "label", "suggested_label", "split"]].assign(
-            rank=range(1, len(shown) + 1),
-            p_wrong=audit.p_wrong[places],
-            row=places,
-            hash=self._hashes(places),
-        )
-        table["givenExamples"] = self._examples(places, audit.samples.labels)
-        table["suggestedExamples"] = self._examples(places, audit.suggested_labels)
-        cards: list[Any] = table.astype(object).where(table.notna(), None).to_dict("records")
+    def fit(self, cards: list[Card], share: float = 1) -> list[Card]:
+        """Draws the leading cards until `share` of the room is taken, and returns those."""
+        done, size, before = 0, 1, self._bytes
         with self._runtime.progress.task("Drawing the report", len(cards)) as advance:
-            for start in range(0, len(cards), 50):
-                if self._bytes > _PICTURE_BYTES:
-                    return cards[:start]
-                batch = cards[start : start + 50]
-                examples = [e for c in batch for e in c["givenExamples"] + c["suggestedExamples"]]
-                self._draw([card["row"] for card in batch], _CARD_SIDE)
-                self._draw(examples, _EXAMPLE_SIDE)
+            while size and (batch := cards[done : done + size]):
+                self._draw([m["sample"] for card in batch for m in card["members"]], full=True)
+                self.add_small([s for c in batch for side in c.get("examples", ()) for s in side])
+                done += len(batch)
                 advance(len(batch))
-        return cards
+                room = max(share * _PICTURE_BYTES - self._bytes, 0)
+                fitting = room * done / max(self._bytes - before, 1)
+                size = int(min(_BATCH, 8 * done, fitting / 2))
+        return cards[:done]
 
-    def copies(self, column: str) -> list[list[dict[Any, Any]]]:
-        """The first few sets of copies that differ in `column`: their label, or their split."""
-        places = np.flatnonzero(self._audit.groups.has_copy)
-        samples, sets = self._audit.samples[places], self._audit.groups.copy_sets[places]
-        columns = {"row": places, "id": samples.ids, "label": samples.labels}
-        copies = pd.DataFrame(columns | {"split": samples.splits, "set": sets})
-        mixed = copies[copies.groupby("set")[column].transform("nunique") > 1]
-        mixed = mixed[mixed["set"].isin(mixed["set"].unique()[:_COPY_SETS])]
-        shown = mixed.drop_duplicates(["set", column]).groupby("set").head(_PER_COPY_SET)
-        self._draw(shown["row"].tolist(), _EXAMPLE_SIDE)
-        return [rows.to_dict("records") for _, rows in shown.groupby("set")]
+    def add_small(self, samples: Sequence[int]) -> None:
+        self._draw([sample for sample in samples if sample not in self.pictures], full=False)
 
-    def _hashes(self, places: np.ndarray) -> np.ndarray | str:
-        if self._window is None:  # A supplied vector changes with its model.
-            return ""
-        hashes = self._audit.features.hashes
-        copied = pd.Index(hashes).duplicated(keep=False)[places]
-        return np.where(copied, hashes[places] + HAS_COPIES, hashes[places])
-
-    def _examples(self, places: np.ndarray, labels: np.ndarray) -> list[list[int]]:
-        """For each place, the most similar trusted images of its class in `labels`."""
-        audit, examples = self._audit, {place: [] for place in places}  # type: ignore[var-annotated]
-        if self._window is None:
-            return [*examples.values()]
-        cv_groups, copy_sets = audit.groups.cv_groups, audit.groups.copy_sets
-        trusted = audit.ranking[(audit.training & ~audit.flags.suspect)[audit.ranking]]
-        by_label = pd.Series(trusted).groupby(audit.samples.labels[trusted]).indices
-        for label, own in pd.Series(places).groupby(labels[places]):
-            pool, rows = trusted[by_label.get(label, [])], own.to_numpy()
-            pool = pool[len(pool) // 3 :]  # The least doubtful two thirds.
-            pool = np.sort(pool[~pd.Index(copy_sets[pool]).duplicated()])[:_CANDIDATES_PER_CLASS]
-            shown, others = (
-                audit.features.vectors[part].astype(np.float32) for part in (rows, pool)
-            )
-            distance = np.square(others).sum(axis=1) - 2 * shown @ others.T
-            distance[cv_groups[rows, None] == cv_groups[pool]] = np.inf
-            nearest = pool[np.argsort(distance, axis=1)[:, :_EXAMPLES]]
-            examples |= dict(zip(rows, nearest.tolist(), strict=True))
-        return [*examples.values()]
-
-    def _draw(self, places: Sequence[int], side: int) -> None:
-        if (window := self._window) is None:
+    def _draw(self, samples: Sequence[int], *, full: bool) -> None:
+        features, sources = self._embedded.features, self._embedded.samples.sources
+        if not isinstance(features, ImageFeatures):
             return
+        detail = (self._side, self._slices) if full else (_EXAMPLE_SIDE, _EXAMPLE_SLICES)
 
         def work(batch: Sequence[int]) -> dict[int, Any]:
             drawn = {}
-            for place in batch:
+            for sample in batch:
                 with suppress(UnreadableError):  # Changed or gone since it was scored.
-                    image = read_image(self._audit.samples.sources[place], window)
-                    drawn[place] = picture(image, side)
+                    image = read_image(sources[sample], features.spec.window, full=full)
+                    drawn[sample] = picture(image, *detail)
             return drawn
 
-        wanted = [*dict.fromkeys(place for place in places if place not in self.pictures)]
-        for drawn in map_batches(work, wanted, 8, self._runtime.workers):
+        for drawn in map_batches(work, [*dict.fromkeys(samples)], 8, self._runtime.workers):
             self.pictures |= drawn
             self._bytes += sum(len(each["url"]) for each in drawn.values())

@@ -2,30 +2,35 @@
 
 import base64
 import io
+from typing import Any
 
 import numpy as np
 from PIL import Image as Pillow
 
 from labelaudit.data.pixels import Image
 
-SLICES = 12
+_VOLUME_SIDE = 224
 
 
-def picture(image: Image, side: int) -> dict[str, object]:
+def picture(image: Image, side: int, slices: int) -> dict[str, Any]:
     """A volume becomes a strip of evenly spaced slices, for the page to step through."""
     depth, height, width, channels = image.pixels.shape
-    shown = np.unique(((np.arange(SLICES) + 0.5) * depth / SLICES).astype(int))
-    scale = min(1, (side // 2 if image.is_volume else side) / max(height, width))
+    shown = np.unique(((np.arange(slices) + 0.5) * depth / slices).astype(int))
+    scale = min(1, (min(side // 2, _VOLUME_SIDE) if image.is_volume else side) / max(height, width))
     size = (max(1, round(width * scale)), max(1, round(height * scale)))
     planes = image.pixels[shown, ..., 0] if channels == 1 else image.pixels[shown]
+    # Pillow's reduction averages, so a thin line grows faint and never vanishes.
     strip = np.vstack([np.asarray(Pillow.fromarray(plane).resize(size)) for plane in planes])
     file = io.BytesIO()
     # Tiny images are shown enlarged, where JPEG's blocks would pass for findings.
     kind, options = ("png", {}) if max(size) <= 64 else ("jpeg", {"quality": 85})
     Pillow.fromarray(strip).save(file, kind, **options)
-    return {
+    return geometry(image) | {
         "url": f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}",
         "slices": (shown + 1).tolist(),
-        "depth": depth,
-        "aspect": image.extent[2] / image.extent[1] if image.extent else width / height,
     }
+
+
+def geometry(image: Image) -> dict[str, Any]:
+    """`size` is in pixels, and `extent` in millimetres where the file states them."""
+    return {"size": image.pixels.shape[:3], "extent": image.extent}

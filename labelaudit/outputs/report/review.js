@@ -1,184 +1,205 @@
-// The page. Users' text only ever goes into textContent.
-const data = JSON.parse(document.getElementById("data").textContent);
-const decisions = new Decisions(data);
-const $ = (selector, within = document) => within.querySelector(selector);
-const PAGE = 20;
-const cardOf = new WeakMap();
-let listed = [];
-let current = null;
+// The page: joins a source, its queues and the card in view to the buttons and the keys.
+const source = data.pictures ? new OfflineSource(render) : new ServerSource(render);
+const queues = new Queues(source);
+const undoable = [];
+const article = $("article");
+let view = null;
+let saving = false;
 
-function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
-}
-
-function picture(row) {
-  const frame = element("div", { className: "picture" });
-  const image = data.pictures[row];
-  if (image) {
-    const view = element("div", { role: "img", ariaLabel: "Image of the sample" });
-    Object.assign(view.style, {
-      backgroundImage: `url(${image.url})`,
-      backgroundSize: `100% ${100 * image.slices.length}%`,
-      backgroundPositionY: `${100 * middle(image) / Math.max(image.slices.length - 1, 1)}%`,
-      width: `${100 * Math.min(image.aspect, 1)}%`,
-      aspectRatio: image.aspect,
+function render() {
+  queues.fill();
+  if (queues.current !== view?.card || !view) showCard(queues.current);
+  view?.showAnswers();
+  for (const [name, title] of Object.entries(QUEUES)) {
+    const count = queues.all(name).length;
+    Object.assign($(`#queue-${name}`), {
+      textContent: `${title} ${count}`, ariaPressed: name === queues.name, hidden: !count && ![queues.name, "review"].includes(name),
     });
-    view.dataset.slices = image.slices.length;
-    frame.append(view);
   }
-  return frame;
+  for (const [id, text] of Object.entries(source.headline ?? {})) $(`#${id}`).textContent = text;
+  $("#progress").textContent = queues.progress();
+  $("#undo").disabled = !undoable.length;
+  if (!source.canSave) say("This browser cannot save your answers: export them before you leave.", "error");
 }
 
-function middle(image) {
-  return Math.floor(image.slices.length / 2);
+function showCard(card) {
+  view?.all.forEach((viewer) => viewer.close());
+  const shown = view = card && new CardView(card, source, decide);
+  article.replaceChildren(...(view?.nodes ?? [endOfQueue()]));
+  article.ariaBusy = Boolean(view);
+  view?.ready.then(() => {
+    if (view !== shown) return;
+    article.ariaBusy = false;
+    const next = data.hasImages && source.original && queues.unseen();
+    if (next) [...next.members.map((member) => member.sample), ...(next.examples?.flat() ?? [])].forEach((sample) => source.preview(sample));
+  });
 }
 
-// The examples follow the suspect to the same depth.
-function showSlice(node, slice) {
-  const image = data.pictures[cardOf.get(node).row];
-  if (!image || image.slices.length < 2) return;
-  const slider = Object.assign($("input", node), { hidden: false, max: image.slices.length - 1 });
-  slider.value = slice;
-  $("figcaption", node).textContent = `Slice ${image.slices[slider.value]} of ${image.depth}`;
-  for (const view of node.querySelectorAll(".picture div")) {
-    const last = view.dataset.slices - 1;
-    view.style.backgroundPositionY = `${100 * Math.round(last * slider.value / slider.max) / Math.max(last, 1)}%`;
+function endOfQueue() {
+  const [all, matching] = [queues.all(queues.name).length, queues.matching().length];
+  const text = all && !matching ? "No card matches the filter."
+    : matching ? "That was the last card. Open this queue again to see those that you passed." : "Nothing is left in this queue.";
+  return element("div", { className: "end" }, element("h3", {}, text),
+    element("p", {}, data.pictures ? "Export your answers, then run " : "Apply your answers with ", element("code", {}, data.command)));
+}
+
+// Shows nothing as done until the source has saved it.
+async function save(card, answers, then) {
+  saving = article.ariaBusy = true;
+  try {
+    await source.save(card, answers);
+    say("");
+    then();
+  } catch (error) {
+    say(`Not saved: ${error.message}`, "error");
   }
+  saving = article.ariaBusy = false;
+  render();
 }
 
-function cardNode(card) {
-  const node = $("#card").content.firstElementChild.cloneNode(true);
-  const image = data.pictures[card.row];
-  cardOf.set(node, card);
-  node.classList.toggle("unseen", !image);
-  $(".subject", node).prepend(picture(card.row));
-  $("h3", node).textContent = `${card.rank}. ${card.id}`;
-  const odds = card.p_wrong > 0.99 ? "over 99" : Math.round(100 * card.p_wrong);
-  $(".odds", node).textContent = [card.split, data.conclusive && card.p_wrong !== null && `${odds}% likely to be wrong`].filter(Boolean).join(" · ");
-  for (const [side, label] of [["given", card.label], ["suggested", card.suggested_label]]) {
-    $(`.${side} b`, node).textContent = label;
-    $(`.${side} .examples`, node).append(...card[`${side}Examples`].map(picture));
-  }
-  const choice = $("select", node);
-  choice.append(...data.classes.filter((name) => name !== card.label).map((name) => new Option(name, name)));
-  if (card.suggested_label !== card.label) choice.value = card.suggested_label;
-  choice.onchange = () => decisions.get(card)?.decision === "relabel" && decide(node, "relabel");
-  for (const button of node.querySelectorAll("button")) button.onclick = () => decide(node, button.dataset.decision);
-  $("input", node).oninput = (event) => showSlice(node, event.target.value);
-  $(".picture", node).onclick = () => node.classList.toggle("enlarged");
-  node.addEventListener("focusin", () => mark(node));
-  if (image) showSlice(node, middle(image));
-  refresh(node);
-  return node;
+function decide(answers) {
+  if (saving || article.ariaBusy === "true") return;
+  const [card, name] = [queues.current, queues.name];
+  const before = card.members.map((member) => source.answerOf(card, member));
+  save(card, answers, () => {
+    undoable.push({ card, name, before });
+    if (answers.length) queues.move(1);
+    if (!queues.current && name === "check" && !queues.all(name).length) queues.open("review");
+  });
 }
 
-function refresh(node) {
-  const { decision = "", newLabel } = decisions.get(cardOf.get(node)) ?? {};
-  node.dataset.decision = decision;
-  if (newLabel) $("select", node).value = newLabel;
-  for (const button of node.querySelectorAll("button")) button.ariaPressed = button.dataset.decision === decision;
-}
-
-function showProgress() {
-  const done = data.cards.filter((card) => decisions.get(card)).length;
-  const warning = decisions.saved ? "" : ". This browser cannot save: export before you leave";
-  $("#progress").textContent = `${done} of ${data.cards.length} reviewed${warning}`;
-  $("#undo").disabled = !decisions.history.length;
-}
-
-// Cards are built as they are needed, so that a long report opens at once.
-function nodeAt(index) {
-  const cards = $("#cards");
-  if (index >= cards.children.length) cards.append(...listed.slice(cards.children.length, index + PAGE).map(cardNode));
-  return cards.children[index];
-}
-
-function mark(node) {
-  current?.classList.remove("current");
-  current = node;
-  current?.classList.add("current");
-}
-
-function goTo(node) {
-  if (!node) return;
-  mark(node);
-  node.focus({ preventScroll: true });
-  node.scrollIntoView({ block: "nearest" });
-}
-
-function move(step) {
-  goTo(nodeAt(listed.indexOf(cardOf.get(current)) + step));
-}
-
-function decide(node, decision) {
-  decisions.set(cardOf.get(node), { decision, newLabel: decision === "relabel" ? $("select", node).value : "" });
-  refresh(node);
-  showProgress();
-}
-
+// The card comes back into view, so nothing changes unseen.
 function undo() {
-  const card = decisions.undo();
-  if (listed.includes(card)) {
-    goTo(nodeAt(listed.indexOf(card)));
-    refresh(current);
-  }
-  showProgress();
+  if (saving || !undoable.length) return;
+  const { card, name, before } = undoable.at(-1);
+  save(card, before, () => {
+    undoable.pop();
+    queues.recall(name, card);
+  });
 }
 
-function list() {
-  const [label, split] = [$("#label-filter").value, $("#split-filter").value];
-  listed = data.cards.filter((card) => (!label || card.label === label) && (!split || card.split === split));
-  $("#cards").replaceChildren();
-  mark(nodeAt(Math.max(listed.findIndex((card) => !decisions.get(card)), 0)));
+// Nothing moves while an answer is on its way, or the wrong card would be passed.
+function navigate(action) {
+  if (saving) return;
+  action();
+  render();
+}
+
+function nextQueue() {
+  const names = Object.keys(QUEUES).filter((name) => !$(`#queue-${name}`).hidden);
+  queues.open(names[(names.indexOf(queues.name) + 1) % names.length]);
 }
 
 function inView(node) {
   const box = node.getBoundingClientRect();
-  return box.bottom > 100 && box.top < innerHeight - 100;
+  return Math.min(box.bottom, innerHeight) - Math.max(box.top, 0) >= Math.min(box.height, innerHeight) / 2;
 }
 
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select") || !current) return;
-  const decision = { k: "keep", r: "relabel", d: "drop" }[event.key.toLowerCase()];
-  const slice = (step) => showSlice(current, Number($("input", current).value) + step);
-  const action = {
-    arrowdown: () => move(1),
-    arrowup: () => move(-1),
-    arrowright: () => slice(1),
-    arrowleft: () => slice(-1),
+  const key = event.key.toLowerCase();
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.matches("select, input:not([type=range])")) {
+    if (key === "escape" || key === "enter") event.target.blur();
+    return;
+  }
+  const click = (selector) => () => $(selector)?.click();
+  const viewers = (action) => () => view?.active.forEach(action);
+  const choice = view?.choices.find((each) => each.key === key);
+  const action = choice ? () => choice.node.click() : {
+    arrowdown: click("#skip"),
+    arrowup: click("#back"),
+    arrowright: viewers((viewer) => viewer.step(1)),
+    arrowleft: viewers((viewer) => viewer.step(-1)),
+    "+": viewers((viewer) => viewer.zoomBy(1.5)),
+    "-": viewers((viewer) => viewer.zoomBy(1 / 1.5)),
+    escape: viewers((viewer) => viewer.reset()),
+    z: () => view?.active[0]?.enlarge(),
+    c: () => $("#class")?.focus(),
+    q: () => navigate(nextQueue),
     u: undo,
-    z: () => current.classList.toggle("enlarged"),
-  }[event.key.toLowerCase()];
-  if (!decision && !action) return;
+    e: click("#export"),
+    m: click("#similar"),
+  }[key];
+  if (!action) return;
+  const stage = $(".members") ?? article;
+  // Below the card, the arrows scroll the figures.
+  if (!inView(stage) && key.startsWith("arrow")) return;
   event.preventDefault();
   // Nobody decides on an image that they cannot see, or by leaning on a key.
-  if (!inView(current) && action !== undo) goTo(current);
-  else if (action) action();
-  else if (!event.repeat) {
-    decide(current, decision);
-    move(1);
+  if (!inView(stage) && key !== "e") stage.scrollIntoView({ block: "center" });
+  else if (!event.repeat || !(choice || "uem".includes(key))) action();
+}
+
+function connectFiles() {
+  const afresh = () => {
+    undoable.length = 0;
+    queues.open(queues.firstWithCards());
+    render();
+  };
+  $("#reader").value = source.reader;
+  $("#reader").onchange = ({ target }) => {
+    const name = target.value.trim();
+    const unnamed = source.reader || !name ? 0 : source.answers.length;
+    source.setReader(name, unnamed && confirm(`Are the ${counted(unnamed, "answer")} so far ${name}'s?`));
+    afresh();
+  };
+  $("#export").onclick = () => {
+    const href = URL.createObjectURL(new Blob([source.exportCsv()], { type: "text/csv" }));
+    element("a", { href, download: "decisions.csv" }).click();
+    say(`Exported ${counted(source.answers.length, "answer")}. Next: ${data.command}`);
+  };
+  $("#import").onclick = () => $("#import-file").click();
+  $("#import-file").onchange = async ({ target }) => {
+    try {
+      say(source.importCsv(await target.files[0].text()));
+      afresh();
+    } catch (error) {
+      say(`Nothing was imported: ${error.message}`, "error");
+    }
+    target.value = "";
+  };
+  $("#reset").onclick = () => {
+    if (!confirm(`Delete your ${counted(source.answers.length, "answer")} from this browser?`)) return;
+    source.store([]);
+    afresh();
+  };
+}
+
+async function showSimilar() {
+  try {
+    await source.findSimilar();
+    navigate(() => queues.open("similar"));
+  } catch (error) {
+    say(error.message, "error");
   }
 }
 
-for (const [id, field] of [["#label-filter", "label"], ["#split-filter", "split"]]) {
-  const values = [...new Set(data.cards.map((card) => card[field]))].filter(Boolean).sort();
-  $(id).append(...values.map((value) => new Option(value, value)));
-  $(id).hidden = values.length < 2;
-  $(id).onchange = (event) => { list(); event.target.blur(); };
+function showLeaks() {
+  const figure = ({ sample, id, split }) => {
+    const caption = [element("b", {}, split), element("span", { className: "muted" }, ` ${id}`)];
+    return data.hasImages ? new Viewer(source, sample, { small: true, caption }).node : element("p", {}, ...caption);
+  };
+  $("#leaks .clusters").replaceChildren(...data.leaks.map((copies) => element("div", {}, ...copies.map(figure))));
 }
-for (const id of ["leaks", "conflicts"]) {
-  const figure = (card) => element("figure", {}, picture(card.row), element("figcaption", { className: "muted" },
-    element("b", {}, id === "leaks" ? card.split : card.label), " ", card.id));
-  $(`#${id}`)?.append(...data[id].map((cards) => element("div", {}, ...cards.map(figure))));
+
+for (const name of Object.keys(QUEUES)) {
+  $("#queues").append(element("button", { id: `queue-${name}`, onclick: () => navigate(() => queues.open(name)) }));
 }
+const splits = new Set(source.cards.flatMap((card) => card.members.map((member) => member.split)).filter(Boolean));
+for (const [field, values] of [["label", data.classes], ["split", [...splits].sort()]]) {
+  const menu = $(`#${field}-filter`);
+  menu.append(...values.map((value) => new Option(value, value)));
+  menu.hidden = values.length < 2;
+  menu.onchange = () => {
+    queues.filter[field] = menu.value;
+    navigate(() => queues.open(queues.name));
+  };
+}
+$("#back").onclick = () => navigate(() => queues.move(-1));
+$("#skip").onclick = () => navigate(() => queues.move(1));
 $("#undo").onclick = undo;
-$("#export").onclick = () => {
-  const href = URL.createObjectURL(new Blob([decisions.csv()], { type: "text/csv" }));
-  element("a", { href, download: "decisions.csv" }).click();
-};
+$("#similar")?.addEventListener("click", showSimilar);
+$("#leaks")?.addEventListener("toggle", showLeaks, { once: true });
+if (data.pictures) connectFiles();
 document.addEventListener("keydown", onKey);
-new IntersectionObserver(([end]) => end.isIntersecting && nodeAt($("#cards").children.length), { rootMargin: "800px" }).observe($("#more"));
-list();
-showProgress();
+render();

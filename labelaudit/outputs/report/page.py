@@ -1,0 +1,79 @@
+"""The one page that the report and the app share."""
+
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader
+
+from labelaudit.core.errors import counted
+from labelaudit.core.settings import DEFAULTS
+from labelaudit.core.windows import PRESETS
+from labelaudit.features.values import ImageFeatures
+from labelaudit.result import Audit
+
+_LISTED = 50
+_BARS = 50
+
+
+def render_page(audit: Audit, summary: dict[str, Any], data: dict[str, Any]) -> bytes:
+    """`data` is for the script. The report's has the pictures, and the app's has none."""
+    dataset = audit.dataset
+    templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True)
+    templates.filters["percent"] = lambda share: f"{share:.1%}"
+    templates.filters["count"] = lambda number: f"{number:,}"
+    shared = {
+        "classes": sorted(set(dataset.labelled.labels)),
+        "hasImages": isinstance(audit.features, ImageFeatures),
+        "presets": PRESETS,
+    }
+    page = templates.get_template("report.html").render(
+        name=dataset.path.resolve().name if dataset.path else dataset.name,
+        offline="pictures" in data,
+        summary=summary,
+        histogram=_histogram(audit),
+        listed=_LISTED,
+        data=shared | data,
+    )
+    return page.encode(errors="replace")
+
+
+def headline(audit: Audit, review: dict[str, Any] | None) -> dict[str, str]:
+    """Without a verdict it holds no rate. `review` is the summary's."""
+    paragraph = review["paragraph"] if review else ""
+    if audit.reason:
+        title = "The audit cannot tell how many labels are wrong"
+        return {"title": title, "basis": audit.reason, "paragraph": paragraph}
+    basis = str(audit.coverage)
+    if measured := audit.measurement:
+        basis = f"Measured on {counted(measured.answered, 'random sample')}. {basis}"
+    subject = "Labels still wrong" if review else "Wrong labels"
+    return {"title": f"{subject}: {audit.noise_rate}", "basis": basis, "paragraph": paragraph}
+
+
+def next_command(audit: Audit, summary: dict[str, Any], decisions: Sequence[str]) -> str:
+    """What applies these files of decisions, with the options of this run."""
+    if audit.dataset.path is None:
+        return f"labelaudit.clean(dataset, labelaudit.Settings(decisions={decisions!r}))"
+    words = ["labelaudit", "clean", str(audit.dataset.path)]
+    for name, value in (summary["run"]["settings"] | {"decisions": decisions}).items():
+        if value != getattr(DEFAULTS, name):
+            for each in value if isinstance(value, list) else [value]:
+                words += [f"--{name.replace('_', '-')}", str(each)]
+    return shlex.join(words)
+
+
+def _histogram(audit: Audit) -> dict[str, Any]:
+    """Bar heights on a log scale, as shares of the tallest."""
+    loss, suspect = audit.loss[audit.training], audit.flags.suspect[audit.training]
+    low, high = min(loss.min(), 0), max(np.quantile(loss, 0.999), 1)
+    counts, edges = np.histogram(loss.clip(low, high), _BARS, (low, high))
+    cut = loss[suspect].min() if suspect.any() else np.inf
+    heights = np.log1p(counts) / np.log1p(counts.max())
+    return {
+        "bars": list(zip(heights, counts, (edges[:-1] + edges[1:]) / 2 >= cut, strict=True)),
+        "cut": min((cut - low) / (high - low), 1) if suspect.any() else None,
+        "low": low,
+        "high": high,
+    }

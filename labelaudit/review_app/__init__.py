@@ -1,0 +1,1 @@
+"""The server behind `labelaudit review`. Its page is the report's."""
