@@ -32,7 +32,7 @@ class Deck:
         self._audit, self._given = audit, audit.dataset.samples
         self.has_images = isinstance(embedded.features, ImageFeatures)
         rows, count = embedded.samples.rows, len(self._given)
-        self._sample, self._place, self._set = np.full((3, count), -1)
+        self._sample, self._place, self._set = (np.full(count, -1) for _ in range(3))
         self._sample[rows], self._set[rows] = np.arange(len(rows)), copy_sets
         self._place[audit.samples.rows] = np.arange(len(audit.samples))
         self._hashes = embedded.image_hashes(count)
@@ -65,14 +65,15 @@ class Deck:
 
     def queue(self, answered: Collection[int], wanted: Collection[int] = ()) -> list[Card]:
         """The worst issues that have a row not `answered`, and also those with a `wanted` row."""
-        audit, cards = self._audit, []
+        audit = self._audit
+        cards: list[Card] = []
         for kind, detail, rows in self._issues():
             is_open = any(row not in answered for row in rows)
             if is_open and (len(cards) < MOST_CARDS or any(row in wanted for row in rows)):
                 cards.append(self.card(kind, rows, detail) | {"rows": rows})
         p_wrong, expected = audit.p_wrong, audit.flags.expected_wrong
         for card in cards:
-            places = self._place[card["rows"]]
+            places = self._place[np.array(card["rows"])]
             if audit.conclusive:
                 card["expected"] = round(float(expected[places].sum()), 4)
             if card["kind"] != "conflict":

@@ -8,8 +8,7 @@ class Viewer {
     this.node = element("figure", { className: small ? "viewer small" : "viewer" },
       caption.length && element("figcaption", {}, ...caption),
       element("div", { className: "planes" }),
-      element("div", { className: "bar tools muted" }),
-      element("div", { className: "note muted" }));
+      element("div", { className: "bar foot muted" }, element("span", { className: "bar tools" }), element("span", { className: "note" })));
     this.resizing = new ResizeObserver(() => this.draw());
     this.resizing.observe($(".planes", this.node));
     this.ready = this.load(source.preview(sample));
@@ -35,18 +34,23 @@ class Viewer {
 
   show(scan) {
     this.scan = scan;
-    const [[depth, height, width], shape] = [scan.size, scan.shape];
-    const axes = depth > 1 && shape[0] === depth && this.isLarge ? [0, 1, 2] : [0];
+    const depth = scan.size[0];
+    const axes = depth > 1 && scan.shape[0] === depth && this.isLarge ? [0, 1, 2] : [0];
     this.planes = axes.map((axis) => this.plane(axis));
     $(".planes", this.node).replaceChildren(...this.planes.map((plane) => plane.node));
     $(".tools", this.node).replaceChildren(...this.tools());
+    $(".note", this.node).textContent = this.whatIsMissing();
+    this.setWindow(scan.window);
+  }
+
+  whatIsMissing() {
+    const { size: [depth, , width], shape, url } = this.scan;
+    if (this.source.original) return url ? "Loading the original…" : "";
     const losses = [
       shape[0] < depth && `Only ${shape[0]} of ${depth} slices are shown.`,
-      shape[2] < width && `Reduced from ${width} × ${height} pixels.`,
+      shape[2] < width && `Reduced to ${shape[2]} × ${shape[1]} pixels.`,
     ].filter(Boolean);
-    const remedy = this.source.original ? "Loading the rest…" : "labelaudit review shows all.";
-    $(".note", this.node).textContent = losses.length ? [...losses, remedy].join(" ") : "";
-    this.setWindow(scan.window);
+    return losses.length ? `${losses.join(" ")} labelaudit review shows all.` : "";
   }
 
   get isLarge() {
