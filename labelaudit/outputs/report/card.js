@@ -3,6 +3,7 @@ const KINDS = {
   check: "Check sample", conflict: "Conflict", suspect: "Suspect", doubtful: "Doubtful",
   disputed: "Disagreement", similar: "Similar", sample: "Sample",
 };
+const MOST_LARGE = 4; // More copies than this are shown small, until one is clicked.
 
 // Up to ten classes have a key each. A class that is called 3 has the key 3.
 function classKeys() {
@@ -23,7 +24,7 @@ class CardView {
     const follow = (share) => this.examples.forEach((viewer) => viewer.moveTo(0, share));
     const captions = card.members.map((member, place) => [...this.caption(member), this.said[place]]);
     this.viewers = !data.hasImages ? [] : card.members.map((member, place) =>
-      new Viewer(source, member.sample, { caption: captions[place], onSlice: follow }));
+      new Viewer(source, member.sample, { small: card.members.length > MOST_LARGE, caption: captions[place], onSlice: follow }));
     const members = data.hasImages ? this.viewers.map((viewer) => viewer.node)
       : captions.map((caption) => element("p", {}, ...caption));
     this.nodes = [
