@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from labelaudit.core.progress import SILENT
 from labelaudit.data.decisions import Decisions
 from labelaudit.result import Audit
@@ -20,10 +22,10 @@ def latest_sample(decisions: Decisions) -> dict[int, str]:
     return {row: latest[row][1] for row in sorted(latest, key=latest.__getitem__)}
 
 
-def needs_drawing(audit: Audit, size: int) -> bool:
+def needs_drawing(audit: Audit, size: int, training_rows: int) -> bool:
     """Unless the sample in the file is as large, and would still measure the rate if answered."""
     answered = replace(
         audit.decisions, kept=[*latest_sample(audit.decisions)], unsure=(), disputed=()
     )
-    measured = audit.population.measure(answered, SILENT)
+    measured = audit.population.measure(answered, np.zeros(training_rows), SILENT)
     return measured is None or measured.draw.size < min(size, sum(measured.draw.sizes))

@@ -13,6 +13,7 @@ from labelaudit.core.progress import Progress
 from labelaudit.data.decisions import Decisions, decide
 from labelaudit.data.decisions.answers import Answer, spellings
 from labelaudit.data.decisions.readers import reader_of
+from labelaudit.data.samples import training_mask
 from labelaudit.review_app.check import latest_sample, needs_drawing
 from labelaudit.review_app.store import AnswerFile
 from labelaudit.review_app.worklist import Worklist
@@ -55,7 +56,7 @@ class Desk:
         """Goes on with the file's check sample, if it has one that will do."""
         with self._file.locked():
             audit = self._auditor.audit(self._decide(self._elsewhere + self._file.read()))
-            if needs_drawing(audit, size):
+            if needs_drawing(audit, size, training_mask(self.embedded.samples).sum()):
                 drawn = audit.draw_check(size)
                 self._file.change([], [a for a in drawn if a not in audit.decisions.answers])
                 progress.note(f"Drew a check sample of {len(drawn):,}.")
