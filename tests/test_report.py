@@ -142,10 +142,10 @@ def test_progress_that_version_0_1_stored_is_kept(page, scanned):
 
 
 def test_the_check_sample_is_blind_and_measures_the_rate(page, digits):
-    check = read_csv(labelaudit.scan(digits.folder, check=12).files["check"])
+    check = read_csv(labelaudit.scan(digits.folder, check=20).files["check"])
     data, truth = data_of(show(page)), digits.table.set_index("path")["truth"]
-    drawn = {card["members"][0]["sample"] for card in data["cards"][:12]}
-    for card in data["cards"][12:]:
+    drawn = {card["members"][0]["sample"] for card in data["cards"][:20]}
+    for card in data["cards"][20:]:
         assert drawn.isdisjoint([card["members"][0]["sample"], *np.ravel(card["examples"])])
     for id_ in check["id"]:
         assert ".png" not in page.inner_html("article")
@@ -153,7 +153,7 @@ def test_the_check_sample_is_blind_and_measures_the_rate(page, digits):
         press(page, str(data["classes"].index(truth[id_]) + 1))
     assert export(page).query("decision != ''")["check"].tolist() == check["check"].tolist()
     review = labelaudit.scan(digits.folder, Settings(decisions="decisions.csv")).summary["review"]
-    assert review["check"]["answered"] == 12
+    assert review["check"]["answered"] == 20
     expect(show(page).locator("#paragraph")).to_have_text(review["paragraph"])
 
 

@@ -131,6 +131,8 @@ def test_a_check_sample_is_sent_blind_and_drawn_once(start, manifest):
     assert cards(start(manifest, Settings(), reader="B", check=40), "check") == blind
     assert read_csv(app.file)["check"].value_counts().tolist() == [2] + [1] * 39
     assert len(cards(start(manifest, Settings(), check=50), "check")) == 50
+    manifest.write_text(manifest.read_text().replace(",one", ",two", 1))
+    assert cards(start(manifest, Settings()), "check") == []
 
 
 def test_more_like_this_finds_what_was_dropped(start):

@@ -1,31 +1,27 @@
 """The check sample that a decisions file holds, as tickets."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
-import numpy as np
-
-from labelaudit.core.progress import SILENT
 from labelaudit.data.decisions import Decisions
-from labelaudit.result import Audit
+from labelaudit.rate.check_sample import valid_tickets
+from labelaudit.rate.tickets import Population
 
 
-def latest_sample(decisions: Decisions) -> dict[int, str]:
-    """Each row's ticket, in the order of reading."""
-    draws: dict[str, dict[int, tuple[int, str]]] = {}
-    for reading in decisions.readings:
-        # A ticket is nPOSITION/THE DRAW/SIGNATURE.
-        position, _, rest = reading.answer.check.removeprefix("n").partition("/")
-        if position.isdecimal():
-            draw = draws.setdefault(rest.rpartition("/")[0], {})
-            draw[reading.row] = int(position), reading.answer.check
-    latest = [*draws.values()][-1] if draws else {}
-    return {row: latest[row][1] for row in sorted(latest, key=latest.__getitem__)}
+class CheckSample(NamedTuple):
+    tickets: dict[int, str]  # By row, in the order of reading.
+    drawn_from: int  # A count of rows.
+
+    def covers(self, size: int) -> bool:
+        return bool(self.tickets) and len(self.tickets) >= min(size, self.drawn_from)
 
 
-def needs_drawing(audit: Audit, size: int, training_rows: int) -> bool:
-    """Unless the sample in the file is as large, and would still measure the rate if answered."""
-    answered = replace(
-        audit.decisions, kept=[*latest_sample(audit.decisions)], unsure=(), disputed=()
-    )
-    measured = audit.population.measure(answered, np.zeros(training_rows), SILENT)
-    return measured is None or measured.draw.size < min(size, sum(measured.draw.sizes))
+def latest_sample(decisions: Decisions, population: Population) -> CheckSample:
+    """Of those that still measure something: a ticket lapses when the labels change."""
+    keys = population._keys
+    drawn = [each for each in decisions.readings if each.answer.check and each.row in keys]
+    tickets = [(each.answer.check, keys[each.row], each.row) for each in drawn]
+    if not (draws := valid_tickets(tickets, population._key)):
+        return CheckSample({}, 0)
+    draw, rows = draws.popitem()
+    ordered = {row: draw.ticket(n, keys[row], population._key) for n, row in sorted(rows.items())}
+    return CheckSample(ordered, sum(draw.sizes))

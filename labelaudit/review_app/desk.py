@@ -3,18 +3,22 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Literal
 
 import msgspec
+from threadpoolctl import ThreadpoolController
 
 from labelaudit.audit import Auditor, Prepared
 from labelaudit.core.errors import InputError
 from labelaudit.core.progress import Progress
-from labelaudit.data.decisions import Decisions, decide
+from labelaudit.data.decisions import decide
 from labelaudit.data.decisions.answers import Answer, spellings
 from labelaudit.data.decisions.readers import reader_of
-from labelaudit.data.samples import training_mask
-from labelaudit.review_app.check import latest_sample, needs_drawing
+from labelaudit.outputs.report.page import headline
+from labelaudit.outputs.review_summary import summarise_review
+from labelaudit.result import Audit
+from labelaudit.review_app.check import latest_sample
 from labelaudit.review_app.store import AnswerFile
 from labelaudit.review_app.worklist import Worklist
 
@@ -30,7 +34,7 @@ class Change(msgspec.Struct, rename="camel"):
 
 @dataclass(frozen=True)
 class Snapshot:
-    answers: list[Answer]
+    answers: tuple[Answer, ...]
     worklist: Worklist
     state: dict[str, Any]
 
@@ -47,30 +51,37 @@ class Desk:
         """`elsewhere` are the answers in other files, which are read and never written."""
         self.embedded, self.reader = prepared.embedded, reader
         self._prepared, self._auditor, self._file = prepared, auditor, file
-        self._elsewhere, self._name = list(elsewhere), _name(reader)
-        self._hashes = prepared.embedded.image_hashes(len(prepared.dataset.samples))
-        self._auditing = threading.Lock()
-        self._snapshot = self._audit(self._elsewhere + file.read(), version=0)
+        self._elsewhere, self._name = tuple(elsewhere), _name(reader)
+        hashes = prepared.embedded.image_hashes(len(prepared.dataset.samples))
+        # Saving, the queue and the headline keep asking about the same answers.
+        self._decide = lru_cache(4)(lambda answers: decide(answers, prepared.dataset, hashes))
+        self._audit = lru_cache(2)(self._audit_afresh)
+        self._auditing, self._libraries = threading.RLock(), ThreadpoolController()
+        self._snapshot = self._snapshot_of(self._all_answers(), version=0)
 
     def draw(self, size: int, progress: Progress) -> None:
         """Goes on with the file's check sample, if it has one that will do."""
         with self._file.locked():
-            audit = self._auditor.audit(self._decide(self._elsewhere + self._file.read()))
-            if needs_drawing(audit, size, training_mask(self.embedded.samples).sum()):
-                drawn = audit.draw_check(size)
-                self._file.change([], [a for a in drawn if a not in audit.decisions.answers])
-                progress.note(f"Drew a check sample of {len(drawn):,}.")
+            audit = self._audit(self._all_answers())
+            earlier = latest_sample(audit.decisions, audit.population)
+            if earlier.covers(size):
+                progress.note(f"Going on with the check sample of {len(earlier.tickets):,}.")
             else:
-                count = len(latest_sample(audit.decisions))
-                progress.note(f"Going on with the check sample of {count:,} drawn earlier.")
+                self._file.change([], drawn := audit.draw_check(size))
+                progress.note(f"Drew a check sample of {len(drawn):,}.")
 
     def snapshot(self) -> Snapshot:
         """As of now. Saving never waits for this."""
         with self._auditing:
-            answers = self._elsewhere + self._file.read()
+            answers = self._all_answers()
             if answers != self._snapshot.answers:
-                self._snapshot = self._audit(answers, self._snapshot.state["version"] + 1)
+                self._snapshot = self._snapshot_of(answers, self._snapshot.state["version"] + 1)
             return self._snapshot
+
+    def headline(self) -> dict[str, str]:
+        """From everyone's answers. Apart from the queue, since it may take a second audit."""
+        joint = self._audit(self.snapshot().answers)
+        return headline(joint, summarise_review(joint))
 
     def save(self, changes: Sequence[Change]) -> None:
         """All or none, and on disk when this returns."""
@@ -80,7 +91,7 @@ class Desk:
         by_row = {(int(rows[change.sample]), change.final): change for change in changes}
         with self._file.locked():
             saved = self._file.read()
-            before = self._decide(self._elsewhere + saved)
+            before = self._decide((*self._elsewhere, *saved))
             replaced = {
                 each.answer: each.row
                 for each in before.readings
@@ -90,7 +101,8 @@ class Desk:
             }
             if earlier := [answer for answer in self._elsewhere if answer in replaced]:
                 raise InputError(f"You answered this in {earlier[0]}. Change it there.")
-            tickets = {row: old.check for old, row in replaced.items()} | latest_sample(before)
+            tickets = {row: old.check for old, row in replaced.items()}
+            tickets |= latest_sample(before, self._snapshot.worklist.own.population).tickets
             added = [
                 self._answer(row, change, tickets.get(row, ""))
                 for (row, _), change in by_row.items()
@@ -103,7 +115,7 @@ class Desk:
                 if old.check and not any(a.check == old.check and not a.decision for a in saved)
             ]
             kept = [answer for answer in saved if answer not in replaced]
-            self._decide(self._elsewhere + kept + added)  # Never write what cannot be read back.
+            self._decide((*self._elsewhere, *kept, *added))  # Raises what a later read would.
             self._file.change([answer for answer in saved if answer in replaced], added)
 
     def _answer(self, row: int, change: Change, ticket: str) -> Answer:
@@ -123,15 +135,19 @@ class Desk:
             file=str(self._file.path),
         )
 
-    def _audit(self, answers: list[Answer], version: int) -> Snapshot:
+    def _snapshot_of(self, answers: tuple[Answer, ...], version: int) -> Snapshot:
         known = [a for a in answers if _name(a.reader) == self._name or a.final or not a.decision]
-        joint = self._auditor.audit(self._decide(answers))
-        own = joint if len(known) == len(answers) else self._auditor.audit(self._decide(known))
+        own, joint = self._audit(tuple(known)), self._decide(answers)
         worklist = Worklist(self._prepared, own, joint, self._name)
         return Snapshot(answers, worklist, worklist.state() | {"version": version})
 
-    def _decide(self, answers: Sequence[Answer]) -> Decisions:
-        return decide(answers, self._prepared.dataset, self._hashes)
+    def _audit_afresh(self, answers: tuple[Answer, ...]) -> Audit:
+        # Where the cores are busy, BLAS's threads spend far longer waiting for each other.
+        with self._auditing, self._libraries.limit(limits=1, user_api="blas"):
+            return self._auditor.audit(self._decide(answers))
+
+    def _all_answers(self) -> tuple[Answer, ...]:
+        return (*self._elsewhere, *self._file.read())
 
 
 def _name(reader: str) -> str:

@@ -61,13 +61,22 @@ def make_app(desk: Desk, token: str, command: str) -> Flask:
     @app.get("/")
     def page() -> bytes:
         now = desk.snapshot()
-        data = {"reader": desk.reader, "command": command, "leaks": now.worklist.deck.leaks()}
+        data: dict[str, Any] = {
+            "reader": desk.reader,
+            "command": command,
+            "leaks": now.worklist.deck.leaks(),
+        }
+        data["headline"] = desk.headline()
         return render_page(now.worklist.own, summarise(now.worklist.own), now.state | data)
 
     @app.get("/state")
     def state() -> Response:
         now = desk.snapshot().state
         return _json(None if request.args.get("known") == str(now["version"]) else now)
+
+    @app.get("/headline")
+    def headline() -> Response:
+        return _json(desk.headline())
 
     @app.post("/answers")
     def answers() -> Response:

@@ -8,11 +8,10 @@ import numpy as np
 
 from labelaudit.audit import Prepared
 from labelaudit.core.errors import InputError
+from labelaudit.data.decisions import Decisions
 from labelaudit.data.decisions.matching import Reading
 from labelaudit.data.decisions.readers import reader_of
 from labelaudit.outputs.report.cards import MOST_CARDS, Card, Deck
-from labelaudit.outputs.report.page import headline
-from labelaudit.outputs.review_summary import summarise_review
 from labelaudit.result import Audit
 from labelaudit.review_app.check import latest_sample
 from labelaudit.review_app.images import most_similar
@@ -23,16 +22,16 @@ _LAST_DROPPED, _SIMILAR = 5, 50
 class Worklist:
     """The cards come from `own`, an audit that knows no other reader's answers but final ones.
 
-    So neither a card nor its rank shows what a colleague said. `joint` knows all answers.
+    So neither a card nor its rank shows what a colleague said. `joint` has all answers.
     """
 
-    def __init__(self, prepared: Prepared, own: Audit, joint: Audit, reader: str) -> None:
+    def __init__(self, prepared: Prepared, own: Audit, joint: Decisions, reader: str) -> None:
         self.own, self._joint, self._embedded = own, joint, prepared.embedded
         scored = set(self._embedded.samples.rows.tolist())
-        self._readings = [r for r in joint.decisions.readings if r.decision and r.row in scored]
+        self._readings = [r for r in joint.readings if r.decision and r.row in scored]
         self._mine = [each for each in self._readings if reader_of(each) == reader]
         self._answered = {each.row: each for each in self._mine if not each.answer.final}
-        self._drawn = {row: None for row in latest_sample(joint.decisions) if row in scored}
+        self._drawn = latest_sample(joint, own.population).tickets
         unread = [row for row in self._drawn if row not in self._answered]
         self.deck = Deck(own, self._embedded, prepared.groups.copy_sets, unread)
 
@@ -42,7 +41,6 @@ class Worklist:
             "cards": [*map(self._blind, self._drawn), *queue, *self._disputes(), *self._earlier()],
             "beyond": self.deck.beyond(queue, self._answered),
             "answers": self._answers(),
-            "headline": headline(self._joint, summarise_review(self._joint)),
         }
 
     def similar(self) -> list[Card]:
@@ -70,7 +68,7 @@ class Worklist:
 
     def _disputes(self) -> list[Card]:
         """Those that this reader has answered, or has settled and may reopen."""
-        rows = {*self._joint.decisions.disputed} & {*self._answered}
+        rows = {*self._joint.disputed} & {*self._answered}
         rows |= {each.row for each in self._mine if each.answer.final}
         readings = defaultdict(list)
         for each in self._readings:
@@ -92,7 +90,7 @@ class Worklist:
 
     def _answers(self) -> list[dict[str, Any]]:
         """Oldest first. A final answer that another contradicts has settled nothing."""
-        disputed, answers = set(self._joint.decisions.disputed), []
+        disputed, answers = set(self._joint.disputed), []
         for each in self._mine:
             final, said = bool(each.answer.final), _said(each)
             blind = each.row in self._drawn and not final

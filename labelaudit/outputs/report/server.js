@@ -5,7 +5,7 @@ const KEPT_PREVIEWS = 60;
 
 class ServerSource {
   constructor(onChange) {
-    Object.assign(this, { onChange, similar: [], previews: new Map(), saves: 0, canSave: true });
+    Object.assign(this, { onChange, similar: [], previews: new Map(), saves: 0, counted: data.version, canSave: true });
     this.accept(data, true);
     setInterval(() => this.refresh(), POLL_MS);
   }
@@ -19,7 +19,7 @@ class ServerSource {
   }
 
   accept(state, withAnswers) {
-    Object.assign(this, { listed: state.cards, beyond: state.beyond, headline: state.headline });
+    Object.assign(this, { listed: state.cards, beyond: state.beyond });
     if (!withAnswers) return;
     this.version = state.version;
     this.said = new Map(state.answers.map((answer) => [`${answer.sample} ${answer.final}`, answer]));
@@ -64,10 +64,22 @@ class ServerSource {
         this.accept(state, saves === this.saves);
         this.onChange();
       }
+      this.refreshHeadline();
     } catch (error) {
       if (!$("#message.error")) say(`The queue is not up to date: ${error.message}`, "error");
     }
     this.refreshing = false;
+  }
+
+  // It counts every reader's answers, so it may take longer than the queue.
+  async refreshHeadline() {
+    if (this.counting || this.counted === this.version) return;
+    const version = this.version;
+    this.counting = true;
+    this.headline = await this.request("headline").then((response) => response.json()).catch(() => this.headline);
+    Object.assign(this, { counting: false, counted: version });
+    this.onChange();
+    this.refreshHeadline();
   }
 
   async findSimilar() {
