@@ -19,7 +19,10 @@ _BELOW_LUNG = -900  # Hounsfield units.
 
 
 def preview(embedded: Embedded, sample: int) -> dict[str, Any]:
-    return picture(_read(embedded, sample, full=False), _PREVIEW_SIDE, _PREVIEW_SLICES)
+    """Thinning can lose a thin line, so only volumes, which are slow to read, are thinned."""
+    image = _read(embedded, sample, full=False)
+    image = image if image.is_volume else _read(embedded, sample, full=True)
+    return picture(image, _PREVIEW_SIDE, _PREVIEW_SLICES)
 
 
 def original(embedded: Embedded, sample: int) -> tuple[dict[str, Any], bytes]:

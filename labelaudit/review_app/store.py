@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -66,7 +66,8 @@ class AnswerFile:
             file.write(spreadsheet_csv(table))
             file.flush()
             os.fsync(file.fileno())
-        if os.name == "posix":  # The new name must survive a power cut too.
+        # So that the new name survives a power cut too. Windows and some shares cannot do it.
+        with suppress(OSError):
             folder = os.open(self.path.parent, os.O_RDONLY)
             try:
                 os.fsync(folder)

@@ -107,12 +107,13 @@ class OfflineSource {
   exportCsv() {
     this.load();
     const earlier = data.earlier.map((cells) => rowOf(data.columns, cells));
-    const tickets = new Map(earlier.filter((row) => row.check).map((row) => [row.id, row.check]));
-    const kept = earlier.filter((row) => !(row.decision && this.isOwn(row) && this.byId.has(row.id)));
+    const isReplaced = (row) => row.decision && this.isOwn(row) && this.byId.has(row.id);
+    const kept = earlier.filter((row) => !isReplaced(row));
+    const tickets = new Map(earlier.filter(isReplaced).map((row) => [row.id, row.check]));
     return writeCsv(data.columns, [...kept, ...this.stored.map((answer) => ({
       id: answer.id, decision: answer.decision, new_label: answer.newLabel, label_column: data.labelColumn,
       reviewed_label: answer.label, content_hash: answer.hash, reader: this.reader,
-      check: tickets.get(answer.id) ?? answer.check, format_version: data.formatVersion,
+      check: answer.check || tickets.get(answer.id), format_version: data.formatVersion,
     }))]);
   }
 
