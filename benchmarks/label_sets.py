@@ -34,7 +34,7 @@ def read_frame(data, name):
     """The training split, with `image`, `label` and any other columns. `data` has a sibling."""
     if (file := data.parent / "real" / f"{name}.parquet").exists():
         frame = pd.read_parquet(file)
-        return frame[frame.pop("split") == "train"] if "split" in frame else frame
+        return frame[frame["split"].str.match("(?i)train")] if "split" in frame else frame
     arrays = np.load(data / f"{name}.npz")
     noisy = {key: arrays[key].ravel() for key in arrays if key.startswith("noisy_")}
     images = pd.Series(list(arrays["train_images"]))

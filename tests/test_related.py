@@ -43,10 +43,13 @@ def test_thirty_copies_of_a_wrong_label_are_flagged_and_no_right_one_in_their_pl
     assert copied.removed == [*alone.removed, *range(600, 629)]
 
 
-def test_two_thousand_copies_of_a_right_label_change_nothing():
-    rows = np.r_[np.arange(600), np.full(2000, np.argmax(LABELS == TRUTH))]
-    alone, copied = audit(blobs(TRUTH), LABELS), audit(blobs(TRUTH)[rows], LABELS[rows])
-    assert len(alone.removed) > 50
+@pytest.mark.parametrize("rank", [110, 599])
+def test_two_thousand_copies_of_a_right_label_change_nothing(rank):
+    vectors = blobs(TRUTH, 5)
+    alone = audit(vectors, LABELS)
+    rows = np.r_[np.arange(600), np.full(2000, alone.scores.index[rank])]
+    copied = audit(vectors[rows], LABELS[rows])
+    assert len(alone.removed) > 45
     assert copied.removed == alone.removed
     assert copied.noise_rate.estimate == pytest.approx(alone.noise_rate.estimate, abs=0.002)
 

@@ -91,7 +91,10 @@ def _floats(column: pd.Series, place: str) -> np.ndarray:
             rows = np.array([t.split("|") for t in texts] if "|" in "".join(texts[:1]) else texts)
             rows = rows.astype(np.float32)
     except (ValueError, TypeError, AttributeError):
-        raise InputError(f"{place} is neither the ids nor numbers. Remove it.") from None
+        raise InputError(
+            f"{place} is neither the ids nor numbers throughout. Correct its cells that are not "
+            "plain numbers, or remove it."
+        ) from None
     values = np.full((len(column), *rows.shape[1:]), np.nan, np.float32)
     values[column.notna()] = rows
     return values

@@ -64,9 +64,9 @@ def score_split(
 ) -> tuple[NoiseModel, LabelScores]:
     """Fits the noise model on a sample of the rows, and applies it to all of them."""
     classes = labels.max() + 1
-    sample = rows[~pd.Index(copy_sets[rows].astype(np.int64) * classes + labels[rows]).duplicated()]
+    distinct = ~pd.Index(copy_sets[rows].astype(np.int64) * classes + labels[rows]).duplicated()
     size = np.clip(4_000_000 // classes, 20_000, 50_000)
-    sample = np.sort(np.random.default_rng(0).permutation(sample)[:size])
+    sample = np.sort(np.random.default_rng(0).permutation(rows[distinct])[:size])
     sampled = predict(sample)
     model = fit_noise_model(sampled, labels[sample], training_model)
     whole, parts = len(sample) == len(rows), []
@@ -74,8 +74,8 @@ def score_split(
         values = sampled[part] if whole else predict(rows[part])
         parts.append(_score_chunk(model, values, labels[rows[part]]))
     found, given = _Evidence.join(parts), labels[rows]
-    loss = _in_shared_order(found.odds, found.margin, 0 if objections is None else objections[rows])
-    no_gap = leave_no_gap(found.predicted, found.second, found.lead)
+    loss = _in_shared_order(found, 0 if objections is None else objections[rows], distinct)
+    no_gap = leave_no_gap(found.predicted, found.second, found.lead, distinct)
     return model, LabelScores(
         loss=loss,
         rate_loss=loss,
@@ -105,20 +105,14 @@ def _score_chunk(model: NoiseModel, scores: np.ndarray, labels: np.ndarray) -> _
 
 
 def _in_shared_order(
-    odds: np.ndarray, margin: np.ndarray, objections: np.ndarray | int
+    found: _Evidence, objections: np.ndarray | int, distinct: np.ndarray
 ) -> np.ndarray:
     """The model's losses, ln(1 + odds), handed out in an order that it shares with the margin.
 
     The model can misjudge which way systematic errors run, whereas the margin assumes nothing.
     The histogram of the losses, and so the rate, is unchanged.
     """
-    log_odds = np.log(odds)
-    keys = log_odds * margin.std() + (margin + 2 * objections) * log_odds.std()
-    return by_rank_of(keys, np.log1p(odds))
-
-
-def by_rank_of(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The values, rearranged to rise with the keys."""
-    arranged = np.empty_like(values)
-    arranged[np.argsort(keys, kind="stable")] = np.sort(values)
-    return arranged
+    log_odds, margin = np.log(found.odds), found.margin
+    keys = log_odds * margin[distinct].std() + (margin + 2 * objections) * log_odds[distinct].std()
+    # Further copies take their places in between, so that their number moves no other row.
+    return np.interp(keys, np.sort(keys[distinct]), np.sort(np.log1p(found.odds[distinct])))

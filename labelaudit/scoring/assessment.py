@@ -25,15 +25,15 @@ def assessed_classes(
     return hits > members * share + 3 * np.sqrt(variance.clip(0)) + 2
 
 
-def leave_no_gap(first: np.ndarray, second: np.ndarray, lead: np.ndarray) -> np.ndarray:
+def leave_no_gap(
+    first: np.ndarray, second: np.ndarray, lead: np.ndarray, counted: np.ndarray
+) -> np.ndarray:
     """Whether the images between each row's two likeliest classes plainly form one cloud.
 
     Swapped labels leave a gap between the classes' scores, and classes that overlap leave none.
-    `lead` is the first class's logit less the second's.
+    `lead` is the first class's logit less the second's. Only the `counted` rows are evidence.
     """
-    keys = np.minimum(first, second) * (np.maximum(first, second).max() + 1) + np.maximum(
-        first, second
-    )
-    _, pair, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    ratios = np.bincount(pair, lead) ** 2 / (sizes * np.bincount(pair, lead**2) + 1e-12)
-    return (ratios + 0.5 / np.sqrt(sizes) < _NO_GAP)[pair]
+    low, high = np.minimum(first, second), np.maximum(first, second)
+    pair = np.unique(low * (high.max() + 1) + high, return_inverse=True)[1]
+    sizes, sums, squares = (np.bincount(pair, counted * lead**power) + 1e-9 for power in range(3))
+    return (sums**2 / (sizes * squares) + 0.5 / np.sqrt(sizes) < _NO_GAP)[pair]

@@ -10,7 +10,6 @@ from labelaudit.core.vectors import chunks
 from labelaudit.data.samples import Samples
 from labelaudit.features.encoders.runners import choose_device
 from labelaudit.features.values import ImageFeatures
-from labelaudit.scoring import by_rank_of
 from labelaudit.scoring.label_scores import LabelScores, Scorer
 from labelaudit.training.loop import Trainer
 from labelaudit.training.methods.paper_a import robust_stage
@@ -87,5 +86,6 @@ def _score(trainer: Trainer, training: np.ndarray, base: LabelScores) -> LabelSc
     loss = suspicion(trainer, network, rows, others)
     # A suggestion is only as sure as the out-of-sample model is of the same class.
     share = base.suggested_share * (others_best == base.suggested)
-    p_wrong = by_rank_of(loss, base.p_wrong)
+    p_wrong = np.empty_like(base.p_wrong)  # That model's values, in the network's order.
+    p_wrong[np.argsort(loss, kind="stable")] = np.sort(base.p_wrong)
     return replace(base, loss=loss, p_wrong=p_wrong, suggested=others_best, suggested_share=share)
