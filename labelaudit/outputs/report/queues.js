@@ -90,7 +90,7 @@ class Queues {
     if (recent.length) parts.push(`${errors} of your last ${recent.length} were errors`);
     if (beyond.expected !== null) {
       const left = cards.reduce((sum, card) => sum + (this.isAnswered(card) ? 0 : card.expected ?? 0), beyond.expected);
-      parts.push(`about ${counted(Math.round(left), "error")} likely left in the queue`);
+      parts.push(`about ${counted(Math.round(left), "error")} likely left`);
     }
     return parts.join(" · ");
   }
