@@ -1,7 +1,6 @@
 """The pipeline: dataset -> features -> groups -> label scores -> verdict -> review."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -89,6 +88,7 @@ class Auditor:
         self._scorer = make_scorer(samples, features, prepared.groups, training, settings, runtime)
         hashes = features.hashes[training] if isinstance(features, ImageFeatures) else None
         self._population = Population(samples[training], hashes)
+        self._last: tuple[np.ndarray, LabelScores] | None = None  # A keep needs no new fit.
 
     def audit(self, decisions: Decisions) -> Audit:
         prepared, training = self._prepared, self._training
@@ -128,13 +128,11 @@ class Auditor:
         """Of the given labels. The head learns from the corrected ones, and so ranks better."""
         numbers = pd.Index(self._classes).get_indexer(pd.Index(corrected.labels))
         changed = (numbers >= 0) & (numbers != self._labels)
-        if isinstance(self._scorer, ProbeScorer) and changed[self._training].any():
-            return self._scorer(self._labels, np.where(changed, numbers, self._labels))
-        return self._unreviewed_scores
-
-    @cached_property
-    def _unreviewed_scores(self) -> LabelScores:
-        return self._scorer(self._labels)
+        refits = isinstance(self._scorer, ProbeScorer)
+        learnt = np.where(changed & self._training & refits, numbers, self._labels)
+        if self._last is None or (self._last[0] != learnt).any():
+            self._last = learnt, self._scorer(self._labels, learnt)
+        return self._last[1]
 
 
 def make_scorer(

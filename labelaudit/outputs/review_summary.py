@@ -61,8 +61,8 @@ def _paragraph(audit: Audit, figures: dict[str, Any]) -> str:
 def _measurement(measured: Measurement) -> list[str]:
     draw = measured.draw
     unknown = (
-        f" Another {measured.unknown:,} were skipped, unsure or disputed, and count as wrong, "
-        "except at the intervals' lower ends."
+        f" Skipped, unsure and disputed samples ({measured.unknown:,}) count as wrong, except at "
+        "the intervals' lower ends."
     )
     return [
         f"A random sample of {draw.size:,} was drawn from the {sum(draw.sizes):,} training samples "

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,14 @@ from labelaudit.rate.check_sample import (
     measure,
     valid_tickets,
 )
+
+
+class CheckSample(NamedTuple):
+    tickets: dict[int, str]  # By row, in the order of reading.
+    drawn_from: int  # A count of rows.
+
+    def covers(self, size: int) -> bool:
+        return bool(self.tickets) and len(self.tickets) >= min(size, self.drawn_from)
 
 
 class Population:
@@ -64,16 +73,22 @@ class Population:
             for position, place in enumerate(places)
         ]
 
+    def latest_sample(self, decisions: Decisions) -> CheckSample:
+        """Of those that still measure something: a ticket lapses when the labels change."""
+        if not (draws := self._draws(decisions)):
+            return CheckSample({}, 0)
+        draw, rows = draws.popitem()
+        ordered = {r: draw.ticket(n, self._keys[r], self._key) for n, r in sorted(rows.items())}
+        return CheckSample(ordered, sum(draw.sizes))
+
     def measure(
         self, decisions: Decisions, p_wrong: np.ndarray, progress: Progress
     ) -> Measurement | None:
         """By the sample with most answers, and of those the last drawn."""
         if not any(answer.check for answer in decisions.answers):
             return None
-        drawn = [r for r in decisions.readings if r.answer.check and r.row in self._keys]
-        tickets = [(each.answer.check, self._keys[each.row], each.row) for each in drawn]
-        answered = {each.row for each in drawn if each.decision}
-        draws = valid_tickets(tickets, self._key)
+        answered = {each.row for each in decisions.readings if each.answer.check and each.decision}
+        draws = self._draws(decisions)
         measured = (self._measure(*own, answered, decisions, p_wrong) for own in draws.items())
         if not (usable := [each for each in measured if each]):
             cause = "needs more answers" if draws else "was drawn from other rows or labels"
@@ -100,6 +115,10 @@ class Population:
         }
         other_drops = np.isin(everyone, decisions.dropped) & ~np.isin(everyone, rows)
         return measure(draw, answers, self._changes(decisions), p_wrong[other_drops])
+
+    def _draws(self, decisions: Decisions) -> dict[Draw, dict[int, int]]:
+        drawn = [r for r in decisions.readings if r.answer.check and r.row in self._keys]
+        return valid_tickets([(r.answer.check, self._keys[r.row], r.row) for r in drawn], self._key)
 
     def _changes(self, decisions: Decisions) -> Changes:
         dropped = int(np.isin(self._samples.rows, decisions.dropped).sum())

@@ -18,7 +18,6 @@ from labelaudit.data.decisions.readers import reader_of
 from labelaudit.outputs.report.page import headline
 from labelaudit.outputs.review_summary import summarise_review
 from labelaudit.result import Audit
-from labelaudit.review_app.check import latest_sample
 from labelaudit.review_app.store import AnswerFile
 from labelaudit.review_app.worklist import Worklist
 
@@ -63,7 +62,7 @@ class Desk:
         """Goes on with the file's check sample, if it has one that will do."""
         with self._file.locked():
             audit = self._audit(self._all_answers())
-            earlier = latest_sample(audit.decisions, audit.population)
+            earlier = audit.population.latest_sample(audit.decisions)
             if earlier.covers(size):
                 progress.note(f"Going on with the check sample of {len(earlier.tickets):,}.")
             else:
@@ -102,7 +101,7 @@ class Desk:
             if earlier := [answer for answer in self._elsewhere if answer in replaced]:
                 raise InputError(f"You answered this in {earlier[0]}. Change it there.")
             tickets = {row: old.check for old, row in replaced.items()}
-            tickets |= latest_sample(before, self._snapshot.worklist.own.population).tickets
+            tickets |= self._snapshot.worklist.own.population.latest_sample(before).tickets
             added = [
                 self._answer(row, change, tickets.get(row, ""))
                 for (row, _), change in by_row.items()

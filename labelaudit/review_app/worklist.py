@@ -13,7 +13,6 @@ from labelaudit.data.decisions.matching import Reading
 from labelaudit.data.decisions.readers import reader_of
 from labelaudit.outputs.report.cards import MOST_CARDS, Card, Deck
 from labelaudit.result import Audit
-from labelaudit.review_app.check import latest_sample
 from labelaudit.review_app.images import most_similar
 
 _LAST_DROPPED, _SIMILAR = 5, 50
@@ -31,7 +30,7 @@ class Worklist:
         self._readings = [r for r in joint.readings if r.decision and r.row in scored]
         self._mine = [each for each in self._readings if reader_of(each) == reader]
         self._answered = {each.row: each for each in self._mine if not each.answer.final}
-        self._drawn = latest_sample(joint, own.population).tickets
+        self._drawn = own.population.latest_sample(joint).tickets
         unread = [row for row in self._drawn if row not in self._answered]
         self.deck = Deck(own, self._embedded, prepared.groups.copy_sets, unread)
 
