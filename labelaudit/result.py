@@ -93,7 +93,7 @@ class Audit:
             closer = "try --embeddings made for such images, since --effort thorough is in use"
         return (
             f"{self.verdict.reason} The model disputes {self.verdict.disputed_share:.1%} of the "
-            f"training labels. Measure the rate with --check 100 in `scan` or `review`, or {closer}."
+            f"training labels. Measure the rate with --check 100 (scan, review), or {closer}."
         )
 
     @property

@@ -62,3 +62,10 @@ def test_a_rare_coherent_subtype_is_at_most_doubtful(rate):
     result = audit(np.r_[subtype, blobs(truth, seed=1)], np.r_[np.zeros(15, int), labels])
     assert result.conclusive
     assert min(result.removed, default=15) >= 15
+
+
+def test_one_wrong_label_among_copies_weighs_as_its_share_of_them():
+    labels = plant_noise(TRUTH.repeat(3), 0.1, "symmetric", np.random.default_rng(0))
+    result = audit(blobs(TRUTH).repeat(3, axis=0), labels)
+    assert result.noise_rate.estimate == pytest.approx(0.1, abs=0.015)
+    assert f1(result.removed, np.flatnonzero(labels != TRUTH.repeat(3))) > 0.95

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv
 
 from labelaudit.rate.interval import Rate
 
@@ -126,10 +125,11 @@ def measure(
     if (read - unknown).sum() < min(_FEWEST_ANSWERS, draw.size) or not read.all():
         return None
     unread, most = np.array(draw.sizes) - read, wrong + unknown
-    # Beta posteriors of the strata's rates, under priors that lean outwards at each end.
-    chance = np.random.RandomState(0).random_sample((_DRAWS, len(unread)))
-    lowest = betaincinv(wrong + 0.2, read - wrong + 0.5, chance) @ (unread * (wrong > 0))
-    highest = betaincinv(most + 0.5, read - most + 0.2, chance) @ unread
+    # Beta-binomial posteriors of the unread errors, under priors that lean outwards at each end.
+    rng, shape = np.random.RandomState(0), (_DRAWS, len(unread))
+    lowest = rng.binomial(unread, rng.beta(wrong + 0.2, read - wrong + 0.5, shape)) @ (wrong > 0)
+    rng.seed(0)  # Afresh, so that the upper end depends on `most` alone.
+    highest = rng.binomial(unread, rng.beta(most + 0.5, read - most + 0.2, shape)).sum(axis=1)
     estimate = most.sum() + unread @ (most / read)
     low, high = wrong.sum() + np.quantile(lowest, 0.05), most.sum() + np.quantile(highest, 0.95)
     errors = sum(draw.before) + np.array([estimate, min(low, estimate), max(high, estimate)])

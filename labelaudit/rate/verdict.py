@@ -27,7 +27,7 @@ class Flags(Columns):
     doubtful: np.ndarray
     p_wrong: np.ndarray
     expected_wrong: np.ndarray  # The sample's part in its split's rate.
-    weights: np.ndarray  # In that rate. Copies with one label count once.
+    weights: np.ndarray  # In that rate. A set of copies counts once.
 
 
 @dataclass(frozen=True)
@@ -65,17 +65,19 @@ def reach_verdict(
     def judge(among: np.ndarray, reason: str | None) -> Rate:
         """The rate of these rows. Also fills in their `flags`."""
         rows, first, places = distinct(among)
-        own, rate = scores[first], rate_of(scores[first], len(classes), estimator)
+        own, share = scores[first], rate_of(scores[first], len(classes), estimator).estimate
         if reason:
-            cut = suspects.best_guess(own, rate.estimate)
+            cut = suspects.best_guess(own, share)
         else:
-            likely = estimator.likely_errors(own, rate.estimate) & ~subtype[first]
+            likely = estimator.likely_errors(own, share) & ~subtype[first]
             cut = suspects.within_limits(own, labels[first], likely)
         flags.suspect[rows] = cut[places] & (
             suspects.is_listed(scores[rows]) | (rows == first[places])
         )
-        flags.expected_wrong[rows] = _shares(own, rate.estimate)[places]
-        flags.weights[rows] = scores.assessed[rows] / np.bincount(places)[places]
+        flags.expected_wrong[rows] = _shares(own, share)[places]
+        weights = 1 / np.bincount(groups.copy_sets[rows])[groups.copy_sets[rows]]
+        flags.weights[rows] = weights * scores.assessed[rows]
+        rate = rate_of(_resampled(scores[rows], weights), len(classes), estimator)
         # Many copies of a wrong label must not pass for one.
         return replace(rate, high=max(rate.high, round(flags.expected_wrong[rows].mean(), 5)))
 
@@ -88,6 +90,12 @@ def reach_verdict(
     flags = replace(flags, doubtful=suspects.is_listed(scores) & ~flags.suspect)
     disputed = float(scores.disputed[first].mean())
     return Verdict(noise_rate, noise_rate, split_rates, disputed, reason, flags)
+
+
+def _resampled(scores: LabelScores, weights: np.ndarray) -> LabelScores:
+    """Rows in proportion to their weights, by systematic sampling in the order of their losses."""
+    order = np.argsort(scores.loss, kind="stable")
+    return scores[order[np.diff(np.floor(weights[order].cumsum() + 0.5 + 1e-6), prepend=0) > 0]]
 
 
 def _shares(scores: LabelScores, estimate: float) -> np.ndarray:
