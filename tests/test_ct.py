@@ -99,6 +99,7 @@ def test_a_faint_lesion_is_seen_and_each_window_has_its_own_features():
         labelaudit.estimate_rate("ct.csv", Settings(window=w)) for w in ("auto", "range")
     )
     assert f1(default.suspects.index, wrong) > 0.9
+    assert len(default.duplicates) <= 2  # Phantoms are alike, but no copies.
     assert not np.allclose(default.scores["loss"], stretched.scores["loss"])
 
 

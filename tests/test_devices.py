@@ -19,7 +19,7 @@ def test_pytorch_finds_the_suspects_that_int8_does(scanned, digits):
         suspects = labelaudit.estimate_rate(digits.folder).suspects
     int8 = read_csv(scanned.folder / "suspects.csv")
     assert suspects["loss"].iloc[0] != pytest.approx(float(int8["loss"][0]), rel=1e-5)
-    assert f1(suspects["id"], int8["id"]) > 0.97
+    assert len({*suspects["id"]} ^ {*int8["id"]}) <= 3
 
 
 @needs_cuda

@@ -16,7 +16,8 @@ from labelaudit.similarity.neighbours import Neighbours, evenly_spaced
 _CANDIDATES_PER_ROW = 4
 _CANDIDATE_RATIO = 0.7
 _FEWEST_CANDIDATES = 5_000  # Aligning these is cheap, so small datasets are searched further.
-_SURE_MISMATCH = 0.01  # A copy in any dataset.
+_SURE_MISMATCH = 0.01  # A copy in any varied dataset.
+_VARIED = 0.5  # The mismatch that a tenth of its look-alikes exceed.
 _WORST_MISMATCH = 0.2  # A copy in none.
 _FEW_ROWS_MISMATCH = 0.05
 _TINT = 6  # In grey levels.
@@ -41,11 +42,14 @@ def _limit(neighbours: Neighbours, grey: np.ndarray) -> float:
     Two ultrasound scans share no speckle (m = 0.6), so a rough match proves a copy. Chest X-rays
     (0.15) and plain T-shirts (0.05) match roughly anyway, and have to be all but the same.
     """
-    if len(grey) < 100:  # Too few for a first percentile.
-        return _FEW_ROWS_MISMATCH
     rows = evenly_spaced(len(grey), 2 * _BATCH)
     usual = _mismatches(grey, np.stack([rows, neighbours.rows[rows, -1]]))
-    return float(np.clip(np.quantile(usual, 0.01) ** 2 / 2, _SURE_MISMATCH, _WORST_MISMATCH))
+    # Where nearly all images are smooth and alike, as phantoms and masks are, less is sure.
+    variety = np.clip((np.quantile(usual, 0.9) / _VARIED) ** 3, 0.05, 1)
+    if len(grey) < 100:  # Too few for a first percentile.
+        return float(_FEW_ROWS_MISMATCH * variety)
+    lowest = _SURE_MISMATCH * variety
+    return float(np.clip(np.quantile(usual, 0.01) ** 2 / 2, lowest, _WORST_MISMATCH))
 
 
 def _mismatches(grey: np.ndarray, pairs: np.ndarray) -> np.ndarray:
