@@ -42,11 +42,8 @@ def test_any_file_names(digits, names):
         assert sorted(kept + removed) == sorted(files.values())
         shown = [os.fsencode(path).decode(errors="backslashreplace") for path in removed]
         assert sorted(shown) == sorted(result.audit.suspects["id"])
-        assert (
-            8
-            < len(removed)
-            <= len(set(removed) & {files[r] for r in table.index[table["wrong"]]}) + 1
-        )
+        misplaced = {files[row] for row in table.index[table["wrong"]]}
+        assert len(misplaced) / 2 < len(removed) <= len(set(removed) & misplaced) + 1
         again = labelaudit.estimate_rate(result.files[0], Settings(root=root))
         assert (len(again.scores), len(again.skipped)) == (len(kept), 0)
 

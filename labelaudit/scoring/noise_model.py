@@ -77,7 +77,7 @@ def fit_noise_model(
 
     # The shared log slope, slope offsets, thresholds, shared rate, rate offsets, destinations.
     sizes = [1, classes, classes, 1, classes, classes**2]
-    slope = training.lookalike.slopes[0] / SHARPENING if training else 3
+    slope = training.lookalike.slopes[0] / SHARPENING if training else _likely_slope(values)
     mean = np.repeat([np.log(slope), 0, 0, -2.5, 0, 0], sizes)
     sd = np.repeat([0.2 if training else 1, SLOPE_SD, 1, 2.5, RATE_SD, DESTINATION_SD], sizes)
     curvature = rows * np.repeat(np.array([0.03, 0.2, 0.4, 0.05, 0.05, 0.1]) / sizes, sizes)
@@ -110,6 +110,15 @@ def fit_noise_model(
         lookalike_weight=float(expit(LOOKALIKE_LOG_ODDS + EFFECTIVE_IMAGES * evidence)),
         plain_rates=np.bincount(labels, p_wrong, classes) / np.maximum(counts, 1),
     )
+
+
+def _likely_slope(values: np.ndarray) -> float:
+    """In tight clusters, labels cannot tell errors from overlap, but the gap rules overlap out.
+
+    Gaussian clusters would have the slope mean / variance. Real scores have far heavier tails.
+    """
+    best = values.max(axis=0)
+    return float(np.clip(best.mean() / (5 * best.var() + 1e-9), 3, 20))
 
 
 def _projection(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
