@@ -88,7 +88,8 @@ class Auditor:
         self._scorer = make_scorer(samples, features, prepared.groups, training, settings, runtime)
         hashes = features.hashes[training] if isinstance(features, ImageFeatures) else None
         self._population = Population(samples[training], hashes)
-        self._last: tuple[np.ndarray, LabelScores] | None = None  # A keep needs no new fit.
+        self._unreviewed = self._scorer(self._labels)
+        self._last = self._labels, self._unreviewed  # A keep needs no new fit.
 
     def audit(self, decisions: Decisions) -> Audit:
         prepared, training = self._prepared, self._training
@@ -130,8 +131,9 @@ class Auditor:
         changed = (numbers >= 0) & (numbers != self._labels)
         refits = isinstance(self._scorer, ProbeScorer)
         learnt = np.where(changed & self._training & refits, numbers, self._labels)
-        if self._last is None or (self._last[0] != learnt).any():
-            self._last = learnt, self._scorer(self._labels, learnt)
+        if (self._last[0] != learnt).any():
+            refitted = self._scorer(self._labels, learnt)
+            self._last = learnt, refitted.on_scale_of(self._unreviewed, self._training)
         return self._last[1]
 
 

@@ -153,5 +153,6 @@ def test_a_partial_review_leaves_the_rest_in_view(answers, fix):
     left = ((labels != truth).sum() - wrong.sum()) / len(after.scores)
     assert after.noise_rate.estimate == pytest.approx(left, abs=0.015)
     assert after.noise_rate.low <= left <= after.noise_rate.high
+    assert after.verdict.original_rate.estimate == before.noise_rate.estimate
     assert set(before.suspects.index[answers:]) <= set(after.issues.index)
     assert len(after.suspects) == pytest.approx(len(before.suspects[answers:]), abs=6)

@@ -1,6 +1,6 @@
 """What a model reports of each label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -23,6 +23,17 @@ class LabelScores(Columns):
     suggested: np.ndarray  # The likeliest class other than the label.
     suggested_share: np.ndarray  # Its part of p_wrong.
     assessed: np.ndarray  # Whether the model can recognise the label's class at all.
+
+    def on_scale_of(self, other: "LabelScores", rows: np.ndarray) -> "LabelScores":
+        """These `rows` keep their order, and take the other's losses and so its rate.
+
+        A model of corrected labels is surer of itself, and would find more errors with each answer.
+        """
+        loss = self.loss.copy()
+        loss[rows] = np.interp(loss[rows], np.sort(loss[rows]), np.sort(other.loss[rows]))
+        return replace(
+            self, loss=loss, rate_loss=loss, p_wrong=-np.expm1(-loss), plain_rate=other.plain_rate
+        )
 
 
 class Scorer(Protocol):
