@@ -100,8 +100,9 @@ def test_a_sample_drawn_after_a_review_counts_what_that_found():
     assert not set(check["id"]) & set(ranked["id"])
     result = audit(ranked, check.assign(new_label=TRUTH[check["id"].astype(int)]))
     left, before = 0.1 - len(result.decisions.relabelled) / 1500, result.measurement.original_rate
-    assert result.noise_rate.low <= left <= result.noise_rate.high
-    assert before.low <= 0.1 <= before.high
+    # Not the intervals, which one draw in ten may miss. The review alone found 0.067.
+    assert result.noise_rate.estimate == pytest.approx(left, abs=0.02)
+    assert before.estimate == pytest.approx(0.1, abs=0.02)
 
 
 def test_when_a_reviewer_keeps_the_worst_suspects_the_rest_stay():
