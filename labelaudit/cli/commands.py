@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 import labelaudit
-from labelaudit.cli import render
+from labelaudit.cli import render, render_training
 from labelaudit.cli.options import AUDIT, MANIFEST, RUN, DatasetPath, Overwrite, with_settings
 from labelaudit.cli.terminal import Bars, say
 from labelaudit.core.rules import Rules
@@ -196,7 +196,7 @@ def retrain(
         overwrite=overwrite,
         progress=Bars(),
     )
-    render.retraining(result)
+    render_training.retraining(result)
 
 
 @app.command(epilog="Example: labelaudit predict model xrays -o predicted.csv")
@@ -214,7 +214,7 @@ def predict(
     result = labelaudit.predict(
         model, data, settings, output=output, overwrite=overwrite, progress=Bars()
     )
-    render.prediction(result, output)
+    render_training.prediction(result, output)
 
 
 @app.command(epilog="Example: labelaudit corrupt xrays --rate 0.2")

@@ -25,6 +25,7 @@ _MANIFEST = {
     "group_column": (str | None, "The column with patient ids; '' for none."),
     "split_column": (str | None, "The column with train, val and test; '' for none."),
     "root": (Path | None, "Where paths start, if not at the manifest's folder."),
+    "class_level": (int | None, "Which folders name the classes: 1 for the top ones."),
     "blank_label": (str | None, "The label that a blank cell stands for."),
     "ignore_label": (list[str] | None, "A label to leave unscored, such as -1. Repeatable."),
 }

@@ -1,8 +1,6 @@
 """Each job's result, to be read at a glance."""
 
-import io
 import shlex
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,8 +12,6 @@ if TYPE_CHECKING:
     from labelaudit.jobs.cache import CacheInfo
     from labelaudit.jobs.clean import Cleaning
     from labelaudit.jobs.gate import Gate
-    from labelaudit.jobs.predict import Prediction
-    from labelaudit.jobs.retrain import Retraining
     from labelaudit.jobs.scan import Scan
     from labelaudit.result import Audit
 
@@ -115,41 +111,6 @@ def gate(result: "Gate") -> None:
     for check in result.checks:
         say(f"{check.rule}: {check.status}. {check.message}", colours[check.status])
     say(f"Gate: {result.status}", f"bold {colours[result.status]}")
-
-
-def retraining(result: "Retraining") -> None:
-    rate(result.audit)
-    test = result.metrics["test"]
-    say(f"Scored on {test['samples']:,} samples: {test['description']}.")
-    for reason, count in test["skipped"].items():
-        say(f"The scores leave out {counted(count, 'test sample')}: {reason}.", "yellow")
-    if related := test["related_to_training"]:
-        say(f"Sharing a patient or an image with the training rows: {related:,}.", "yellow")
-    show_table(
-        ("Method", "Accuracy", "Balanced accuracy", "F1", "AUC"),
-        (
-            (method, *("" if score is None else f"{score:.3f}" for score in scores))
-            for method, *scores in result.runs.to_numpy()
-        ),
-    )
-    first, architecture = result.metrics["runs"][0], result.metrics["architecture"]
-    if first["balanced_accuracy"] < 1.1 / len(result.audit.classes):
-        say("This model is hardly better than chance.", "yellow")
-    folder = result.files[0].parent
-    say(f"Wrote {folder}: metrics, curves and the {first['method']} {architecture} model.")
-
-
-def prediction(result: "Prediction", output: Path | None) -> None:
-    from labelaudit.outputs.tables import spreadsheet_csv
-
-    if output:
-        samples = counted(len(result.labels), "sample")
-        say(f"Labelled {len(result.probabilities):,} of {samples} in {output}")
-    else:
-        if isinstance(sys.stdout, io.TextIOWrapper):  # As in a file, so that no label is garbled.
-            sys.stdout.reconfigure(encoding="utf-8")
-        for line in spreadsheet_csv(result.labels).decode("utf-8-sig").split("\r\n")[:-1]:
-            say(line)
 
 
 def cache(info: "CacheInfo") -> None:

@@ -25,6 +25,7 @@ class LayoutOptions:
     group_column: str | None = None
     split_column: str | None = None
     root: PathLike | None = None
+    class_level: int | None = None
     blank_label: str | None = None
     ignore_label: Sequence[str] = ()
     needs_images: bool = True

@@ -39,6 +39,7 @@ class Settings:
         path_column, label_column, group_column, split_column: A manifest's columns, where they
             lack a usual name. "" turns groups or splits off.
         root: Where a manifest's paths start.
+        class_level: Which folders name the classes, where that is unclear: 1 for the top ones.
         blank_label: The label that a blank cell stands for.
         ignore_label: Labels to leave unscored.
         model: "probe", a head on frozen features, or "network", trained on the images.
@@ -66,6 +67,7 @@ class Settings:
     group_column: str | None = None
     split_column: str | None = None
     root: PathLike | None = None
+    class_level: int | None = None
     blank_label: str | None = None
     ignore_label: Sequence[str] = ()
     model: ModelName = "probe"
