@@ -6,6 +6,7 @@ The folder `real` lies beside DATA_FOLDER. Features and the peer's probabilities
 interrupted run goes on.
 """
 
+import accuracy_issues
 import accuracy_related
 import accuracy_review
 import numpy as np
@@ -171,6 +172,10 @@ if __name__ == "__main__":
         effort,
         reference,
         accuracy_related.related,
+        accuracy_issues.outliers,
+        accuracy_issues.quality,
+        accuracy_issues.leaks,
+        accuracy_issues.warnings,
         accuracy_review.check,
         accuracy_review.queue,
     )

@@ -1,11 +1,9 @@
 """Datasets whose images vouch for each other, with no group column to say so."""
 
-import io
-
 import numpy as np
 import pandas as pd
 from documents import fill, size
-from label_sets import PAGE, LabelSet, read_frame
+from label_sets import PAGE, LabelSet, as_picture, read_frame
 from PIL import Image
 
 from labelaudit.data.noise import plant_noise
@@ -47,11 +45,7 @@ def _versions(data, name):
     frame, rng = read_frame(data, name)[:1000], np.random.default_rng(0)
 
     def version(image):
-        picture = (
-            Image.open(io.BytesIO(image["bytes"]))
-            if isinstance(image, dict)
-            else Image.fromarray(image)
-        )
+        picture = as_picture(image)
         picture = picture.transpose(Image.FLIP_LEFT_RIGHT) if rng.random() < 0.5 else picture
         corners = np.tile(picture.size, 2) * (
             [0, 0, 1, 1] + rng.uniform(0, 0.1, 4) * [1, 1, -1, -1]

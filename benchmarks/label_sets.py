@@ -1,5 +1,6 @@
 """The datasets of the accuracy benchmarks, with their labels and the best known truth."""
 
+import io
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 from documents import size
 from left_out import ROOT, estimator_without
+from PIL import Image
 
 from labelaudit import Settings
 from labelaudit.audit import Auditor, make_scorer, prepare
@@ -39,6 +41,13 @@ def read_frame(data, name):
     noisy = {key: arrays[key].ravel() for key in arrays if key.startswith("noisy_")}
     images = pd.Series(list(arrays["train_images"]))
     return pd.DataFrame({"image": images, "label": arrays["train_labels"].ravel(), **noisy})
+
+
+def as_picture(image):
+    """Of a cell in the column `image`."""
+    if isinstance(image, dict):
+        return Image.open(io.BytesIO(image["bytes"]))
+    return Image.fromarray(image)
 
 
 @dataclass(frozen=True)

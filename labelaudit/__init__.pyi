@@ -9,6 +9,7 @@ from .jobs.cache import cache_info as cache_info
 from .jobs.clean import clean as clean
 from .jobs.corrupt import corrupt as corrupt
 from .jobs.demo import demo as demo
+from .jobs.export import export as export
 from .jobs.fit_estimator import fit_estimator as fit_estimator
 from .jobs.gate import gate as gate
 from .jobs.predict import predict as predict

@@ -10,6 +10,7 @@ from labelaudit.core.options import Runtime, is_path
 from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
 from labelaudit.data import Dataset
+from labelaudit.data.attributes import read_attributes
 from labelaudit.data.dataset import training_classes
 from labelaudit.data.decisions import Decisions, decide, decision_sources
 from labelaudit.data.decisions.answers import read_answers
@@ -17,10 +18,11 @@ from labelaudit.data.decisions.labels import as_corrected, as_given
 from labelaudit.data.samples import DROPPED, Samples, is_in, training_mask
 from labelaudit.features import Embedded, FeatureSource, embed
 from labelaudit.features.values import Features, ImageFeatures, Probabilities
+from labelaudit.issues.inspection import inspect
 from labelaudit.rate.estimator import Estimator, load_estimator
 from labelaudit.rate.review import Outcomes, after_review, with_forget_rate
 from labelaudit.rate.tickets import Population
-from labelaudit.rate.verdict import reach_verdict
+from labelaudit.rate.verdict import discounted, reach_verdict
 from labelaudit.result import Audit
 from labelaudit.scoring import Partition
 from labelaudit.scoring.head import Head
@@ -38,6 +40,8 @@ class Prepared:
     groups: Groups
     decisions: Decisions
     estimator: Estimator
+    attributes: pd.DataFrame  # Sites, scanners and the like, by row.
+    readable: Embedded  # Also the held-out rows of a class that training lacks.
 
 
 def run_audit(
@@ -55,6 +59,7 @@ def prepare(
         raise InputError("--recipe paper-b detects no wrong labels: it is for retrain alone.")
     # The small files come first, so that a bad one shows before the long work.
     estimator = load_estimator(settings.estimator, settings.model)
+    attributes = read_attributes(dataset, settings.by)
     sources = decision_sources(dataset, settings.decision_sources)
     answers = [answer for each in sources for answer in read_answers(each)]
     files = [f"Using the decisions in {each}." for each in sources if is_path(each)]
@@ -72,7 +77,7 @@ def prepare(
     groups = find_groups(embedded.samples, embedded.features)
     known = _with_known_classes(dataset, embedded)
     groups = groups[np.isin(embedded.samples.rows, known.samples.rows)]
-    return Prepared(dataset, known, groups, decisions, estimator)
+    return Prepared(dataset, known, groups, decisions, estimator, attributes, embedded)
 
 
 class Auditor:
@@ -90,6 +95,9 @@ class Auditor:
         self._population = Population(samples[training], hashes)
         self._unreviewed = self._scorer(self._labels)
         self._last = self._labels, self._unreviewed  # A keep needs no new fit.
+        self._inspection = inspect(
+            prepared.embedded, prepared.groups, prepared.attributes, self._labels, self._unreviewed
+        )
 
     def audit(self, decisions: Decisions) -> Audit:
         prepared, training = self._prepared, self._training
@@ -98,10 +106,12 @@ class Auditor:
         corrected = as_corrected(dataset, samples, decisions)
         scores, outcomes = self._scores(corrected), Outcomes.of(decisions, samples.rows)
         verdict = reach_verdict(samples, training, groups, scores, estimator, outcomes.reviewed)
+        verdict = discounted(verdict, self._inspection.by_shortcut, training)
         measurement = self._population.measure(decisions, scores.p_wrong[training], self._progress)
         if decisions.readings:
             measured = measurement.remaining_rate if measurement else None
-            verdict = after_review(verdict, samples, training, scores, outcomes, measured)
+            flawed = self._inspection.flawed
+            verdict = after_review(verdict, samples, training, scores, outcomes, measured, flawed)
         if (share := self._settings.forget_rate) is not None:
             verdict = with_forget_rate(verdict, samples.labels, training, scores, outcomes, share)
         # The result shows the dataset as the decisions leave it.
@@ -121,6 +131,7 @@ class Auditor:
             groups=groups[left],
             label_scores=scores[left],
             verdict=replace(verdict, flags=verdict.flags[left]),
+            inspection=self._inspection.among(left),
             population=self._population,
             measurement=measurement,
         )

@@ -17,7 +17,7 @@ def class_rates(audit: Audit, rows: np.ndarray) -> dict[str, float]:
 def overlaps(audit: Audit) -> dict[str, int]:
     """Copies, and patients, that are where they should not be."""
     samples, skipped, has_copy = audit.samples, audit.embedded.skipped, audit.groups.has_copy
-    sets, copies = audit.groups.copy_sets[has_copy], samples[has_copy]
+    sets, copies = audit.groups.version_sets[has_copy], samples[has_copy]
     # A patient leaks whether or not their rows could be scored.
     unscored = audit.dataset.samples[skipped.rows[skipped.reasons != DROPPED]]
     patients, splits = (
@@ -27,7 +27,7 @@ def overlaps(audit: Audit) -> dict[str, int]:
     return {
         "clusters": len(np.unique(sets)),
         "across_splits": _mixed(sets, copies.splits),
-        "conflicting_labels": _mixed(sets, copies.labels),
+        "conflicting_labels": _mixed(audit.groups.copy_sets[has_copy], copies.labels),
         "patients_across_splits": _mixed(patients[patients != ""], splits[patients != ""]),
     }
 

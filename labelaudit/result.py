@@ -13,13 +13,16 @@ from labelaudit.core.settings import Settings
 from labelaudit.data import Dataset
 from labelaudit.data.decisions import Decisions
 from labelaudit.data.decisions.answers import Answer
-from labelaudit.data.samples import DROPPED, NO_LABEL, Samples
+from labelaudit.data.samples import DROPPED, NO_LABEL, Samples, is_in
 from labelaudit.features import Embedded
 from labelaudit.features.encoders.defaults import is_thorough
-from labelaudit.features.values import Features, ImageFeatures
-from labelaudit.issues import Issues
+from labelaudit.features.values import Features, ImageFeatures, Probabilities
+from labelaudit.issues import LABEL_KINDS, DatasetWarning, Issues
 from labelaudit.issues.conflicts import find_conflicts
+from labelaudit.issues.inspection import Inspection
 from labelaudit.issues.labels import find_doubtful, find_suspects
+from labelaudit.issues.leaks import find_leaks
+from labelaudit.issues.shift import find_shifts
 from labelaudit.rate.check_sample import Measurement
 from labelaudit.rate.coverage import Coverage
 from labelaudit.rate.estimator import Estimator
@@ -47,6 +50,7 @@ class Audit:
         scores: Every scored sample, worst first.
         suspects: Those of them whose label is probably wrong.
         issues: All that deserves a look, in the order of review.
+        warnings: Shifts and shortcuts, each with a `kind` and a `message`.
         duplicates: Each sample that has a copy or a near-copy.
         skipped: Each sample that was not scored, and why.
         removed: The rows that a cleaned manifest lacks.
@@ -63,6 +67,7 @@ class Audit:
     groups: Groups
     label_scores: LabelScores
     verdict: Verdict
+    inspection: Inspection
     population: Population  # That a check sample is drawn from.
     measurement: Measurement | None  # By a check sample that was answered.
 
@@ -156,21 +161,39 @@ class Audit:
     @cached_property
     def found(self) -> Issues:
         verdict, ranking, reviewed = self.verdict, self.ranking, self.reviewed
+        odd_images, by_shortcut = self.inspection.odd_images, self.inspection.by_shortcut
         return Issues.join(
             [
                 find_conflicts(self.samples.labels, self.groups.copy_sets, ranking, reviewed),
                 find_suspects(verdict, ranking),
-                find_doubtful(verdict, ranking, reviewed, self.unsettled),
+                find_doubtful(verdict, ranking, reviewed, self.unsettled, by_shortcut),
+                find_leaks(self.samples, self.groups.version_sets, self.training),
+                odd_images[~reviewed[odd_images.places]],
             ]
         )
+
+    def of_kind(self, *kinds: str) -> np.ndarray:
+        """Marks the samples with an issue of these kinds."""
+        marked = np.zeros(len(self.samples), bool)
+        marked[self.found.places[is_in(self.found.kinds, kinds)]] = True
+        return marked
+
+    @cached_property
+    def warnings(self) -> list[DatasetWarning]:
+        if isinstance(self.features, Probabilities):
+            return self.inspection.shortcuts
+        parts = self.samples, self.features, self.groups.cv_groups
+        shifts = find_shifts(*parts, "split", self.samples.splits, self.training)
+        for column, values in self.inspection.attributes.items():
+            commonest = values == pd.Series(values).mode()[0]
+            if not (values == self.samples.splits).all():
+                shifts += find_shifts(*parts, column, values, commonest)
+        return [*shifts, *self.inspection.shortcuts]
 
     @cached_property
     def suggested_labels(self) -> np.ndarray:
         """Another class for a suspect or a doubtful sample, and its own label for the rest."""
-        labels, listed = (
-            self.samples.labels.copy(),
-            self.found.places[self.found.kinds != "conflict"],
-        )
+        labels, listed = self.samples.labels.copy(), self.of_kind("suspect", "doubtful")
         labels[listed] = self.classes[self.label_scores.suggested[listed]]
         return labels
 
@@ -213,14 +236,15 @@ class Audit:
     @property
     def issues(self) -> pd.DataFrame:
         places, samples = self.found.places, self.samples[self.found.places]
-        suggested = self.suggested_labels[places]
+        suggested, scores = self.suggested_labels[places], self.found.scores
+        is_other = (suggested != samples.labels) & is_in(self.found.kinds, LABEL_KINDS)
         columns = {
             "rank": np.arange(1, len(places) + 1),
             "kind": self.found.kinds,
             "id": samples.ids,
             "label": samples.labels,
-            "suggested_label": np.where(suggested == samples.labels, "", suggested),
-            "score": self.flags.p_wrong[places],
+            "suggested_label": np.where(is_other, suggested, ""),
+            "score": np.where(np.isnan(scores), self.flags.p_wrong[places], scores),
             "set": self.set_numbers[places],
             "split": samples.splits,
             "group": samples.groups,
@@ -233,7 +257,7 @@ class Audit:
     def set_numbers(self) -> np.ndarray:
         """The sets of copies, numbered from 1 as users see them. 0 is no set."""
         numbers, has_copy = np.zeros(len(self.samples), int), self.groups.has_copy
-        numbers[has_copy] = pd.factorize(self.groups.copy_sets[has_copy])[0] + 1
+        numbers[has_copy] = pd.factorize(self.groups.version_sets[has_copy])[0] + 1
         return numbers
 
     @property

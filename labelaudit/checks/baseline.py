@@ -79,6 +79,9 @@ def counts(audit: Audit) -> dict[str, int]:
         "max_copies_across_splits": found["across_splits"],
         "max_patients_across_splits": found["patients_across_splits"],
         "max_conflicts": found["conflicting_labels"],
+        "max_leaks": int(audit.of_kind("leak").sum()),
+        "max_outliers": int(audit.of_kind("outlier").sum()),
+        "max_low_quality": int(audit.of_kind("quality").sum()),
         "max_unreadable": audit.coverage.unreadable,
     }
 

@@ -25,8 +25,13 @@ _COUNTED = {
     "max_copies_across_splits": "Sets of copies that span splits",
     "max_patients_across_splits": "Patients in more than one split",
     "max_conflicts": "Sets of copies with conflicting labels",
+    "max_leaks": "Held-out samples with a copy or a patient in training",
+    "max_outliers": "Unreviewed outliers",
+    "max_low_quality": "Unreviewed images of low quality",
     "max_unreadable": "Unreadable samples",
 }
+_ACROSS_SPLITS = {"max_copies_across_splits", "max_patients_across_splits", "max_leaks"}
+_IN_IMAGES = {"max_copies_across_splits", "max_conflicts", "max_leaks", "max_low_quality"}
 
 
 def run_checks(
@@ -61,25 +66,34 @@ def _rule(name: str) -> str:
 
 
 def _count(audit: Audit, name: str, count: int, limit: float) -> Check:
-    rule, seeks_copies = _rule(name), "copies" in name or "conflicts" in name
-    if seeks_copies and count <= limit and not isinstance(audit.features, ImageFeatures):
-        return Check(rule, "cannot tell", None, limit, "Near-copies can only be found in images.")
-    if name.endswith("splits") and len(pd.unique(audit.dataset.samples.splits)) < 2:
-        return Check(rule, "cannot tell", None, limit, "The dataset has no splits to compare.")
-    if seeks_copies and count <= limit and _unseen_share(audit, name) > _MOST_UNREADABLE:
-        message = "Too many images are unreadable or unlabelled, and so were not compared."
-        return Check(rule, "cannot tell", None, limit, message)
-    if "patients" in name and (audit.samples.groups == "").all():
-        return Check(rule, "cannot tell", None, limit, "No patients are named; see --group-column.")
+    if count <= limit and (obstacle := _obstacle(audit, name)):
+        return Check(_rule(name), "cannot tell", None, limit, obstacle)
     message = f"{_COUNTED[name]}: {count:,}; the limit is {limit:,}."
-    return Check(rule, status_of(count, count, limit), count, limit, message)
+    return Check(_rule(name), status_of(count, count, limit), count, limit, message)
+
+
+def _obstacle(audit: Audit, name: str) -> str | None:
+    """Why a low count would prove nothing."""
+    if name in _IN_IMAGES and not isinstance(audit.features, ImageFeatures):
+        return "Near-copies and low quality can only be found in images."
+    if name in _ACROSS_SPLITS and len(pd.unique(audit.dataset.samples.splits)) < 2:
+        return "The dataset has no splits to compare."
+    if name in (*_IN_IMAGES, "max_outliers") and _unseen_share(audit, name) > _MOST_UNREADABLE:
+        return "Too many images are unreadable or unlabelled, and so were not compared."
+    if name == "max_outliers" and not audit.groups.remoteness.any():
+        return "Outliers can only be found among over 20 images or embeddings."
+    if "patients" in name and (audit.samples.groups == "").all():
+        return "No patients are named; see --group-column."
+    return None
 
 
 def _unseen_share(audit: Audit, name: str) -> float:
     """In the worst split. A row without a label can leak, but cannot conflict."""
     skipped, splits = audit.embedded.skipped, audit.dataset.samples.splits
     unseen = np.zeros(len(splits))
-    unseen[skipped.rows] = skipped.reasons != DROPPED if "splits" in name else skipped.unreadable
+    unseen[skipped.rows] = (
+        skipped.reasons != DROPPED if name in _ACROSS_SPLITS else skipped.unreadable
+    )
     return pd.Series(unseen).groupby(splits).mean().max()
 
 
@@ -94,10 +108,17 @@ def _rate(audit: Audit, known: np.ndarray, limit: float, *, by_estimate: bool) -
     status = status_of(rate.estimate, highest * (1 - unjudged) + unjudged, limit)
     basis = "measured by a check sample" if audit.measurement else "estimated"
     message = f"Wrong labels, {basis}: {rate}; the limit is {limit:.1%}. {coverage}"
+    if status == "failed" and rate.low <= limit and _rests_on_a_shortcut(audit):
+        message += f" A shortcut may explain them. {_WAY_ON}"
+        return Check("max-rate", "cannot tell", rate.estimate, limit, message)
     if status == "cannot tell":
         cause = "interval reaches past" if highest > limit else "unassessed rows could pass"
         message += f" The {cause} the limit. {_WAY_ON}"
     return Check("max-rate", status, rate.estimate, limit, message)
+
+
+def _rests_on_a_shortcut(audit: Audit) -> bool:
+    return not audit.measurement and (audit.inspection.by_shortcut & audit.flags.doubtful).any()
 
 
 def _class_rate(audit: Audit, allowed: dict[str, float], limit: float) -> Check:

@@ -128,6 +128,30 @@ def clean(
     )
 
 
+@app.command(epilog="Example: labelaudit export xrays -o ready --split 70/15/15")
+@with_settings(AUDIT)
+def export(
+    dataset: DatasetPath,
+    settings: Settings,
+    output: Folder = Path("labelaudit-export"),
+    split: Annotated[str | None, Option(help="Draw new splits, such as 70/15/15.")] = None,
+    link: Annotated[bool, Option("--link", help="Link the files, and copy none.")] = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write class folders to train on, without suspects, conflicts, copies and leaks."""
+    render.export(
+        labelaudit.export(
+            dataset,
+            settings,
+            output=output,
+            split=split,
+            link=link,
+            overwrite=overwrite,
+            progress=Bars(),
+        )
+    )
+
+
 def _rule(text: str) -> typer.models.OptionInfo:
     return Option(help=text, rich_help_panel="Rules")
 
@@ -142,6 +166,9 @@ def gate(
     max_copies_across_splits: Annotated[int | None, _rule("Sets of copies in two splits.")] = None,
     max_patients_across_splits: Annotated[int | None, _rule("Patients in two splits.")] = None,
     max_conflicts: Annotated[int | None, _rule("Sets of copies with two labels.")] = None,
+    max_leaks: Annotated[int | None, _rule("Held-out images that training has seen.")] = None,
+    max_outliers: Annotated[int | None, _rule("Images unlike the rest.")] = None,
+    max_low_quality: Annotated[int | None, _rule("Blurred, dark or odd-sized images.")] = None,
     max_unreadable: Annotated[int | None, _rule("Missing, damaged or blank images.")] = None,
     baseline: Annotated[
         Path | None, _rule("An earlier baseline.json: fail on what got worse.")
@@ -159,6 +186,9 @@ def gate(
         max_copies_across_splits=max_copies_across_splits,
         max_patients_across_splits=max_patients_across_splits,
         max_conflicts=max_conflicts,
+        max_leaks=max_leaks,
+        max_outliers=max_outliers,
+        max_low_quality=max_low_quality,
         max_unreadable=max_unreadable,
         baseline=baseline,
         tolerance=tolerance,

@@ -30,6 +30,10 @@ _MANIFEST = {
     "ignore_label": (list[str] | None, "A label to leave unscored, such as -1. Repeatable."),
 }
 _MODEL = {
+    "by": (
+        list[str] | None,
+        "Give rates and warnings by this column. Repeatable.",
+    ),
     "model": (ModelName, "probe: a frozen encoder. network: trained on your images; no download."),
     "recipe": (RecipeName | None, "A paper's published set-up. Hours on a CPU."),
     "encoder": (str | None, "A timm name or a .safetensors file. Default: chosen from the images."),
@@ -73,7 +77,7 @@ def with_settings(names: Iterable[str]) -> Callable[[Command], Command]:
         inspect.Parameter(
             name,
             inspect.Parameter.KEYWORD_ONLY,
-            default=None if name == "ignore_label" else getattr(DEFAULTS, name),
+            default=None if getattr(DEFAULTS, name) == () else getattr(DEFAULTS, name),
             annotation=Annotated[kind, Option(help=text, rich_help_panel=panel)],
         )
         for panel, options in _PANELS.items()

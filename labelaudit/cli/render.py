@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from labelaudit.cli.terminal import say, show_table
 from labelaudit.core.errors import counted
@@ -11,11 +11,13 @@ from labelaudit.core.errors import counted
 if TYPE_CHECKING:
     from labelaudit.jobs.cache import CacheInfo
     from labelaudit.jobs.clean import Cleaning
+    from labelaudit.jobs.export import Export
     from labelaudit.jobs.gate import Gate
     from labelaudit.jobs.scan import Scan
     from labelaudit.result import Audit
 
 _ROWS = 10
+_interval = "{low:.1%} to {high:.1%}".format
 
 
 def rate(audit: "Audit") -> None:
@@ -27,8 +29,17 @@ def rate(audit: "Audit") -> None:
         say(f"Skipped {count:,}: {reason}", "yellow")
 
 
+def priorities(summary: dict[str, Any]) -> None:
+    for number, each in enumerate(summary["priorities"][:_ROWS], 1):
+        say(f"{number}. {each['message']}", "bold")
+        say(f"   {each['next_step']}", "dim")
+    if summary["priorities"]:
+        say()
+
+
 def scan(result: "Scan") -> None:
     summary = result.summary
+    priorities(summary)
     rate(result)
     guess = "" if result.conclusive else " (a best guess; none is removed)"
     say(f"Suspects: {summary['suspects']:,} of {summary['samples']:,} samples{guess}")
@@ -37,6 +48,7 @@ def scan(result: "Scan") -> None:
         say(review["paragraph"])
     if result.conclusive:
         _rates(result)
+    _by_column(summary)
     for name, what in (
         ("across_splits", "Sets of copies that span splits"),
         ("conflicting_labels", "Sets of copies with conflicting labels"),
@@ -74,7 +86,6 @@ def _rates(result: "Scan") -> None:
         ),
     )
     if len(splits) > 1:
-        interval = "{low:.1%} to {high:.1%}".format
         show_table(
             ("Split", "Samples", "Unassessed", "Wrong", "Suspects"),
             (
@@ -82,10 +93,29 @@ def _rates(result: "Scan") -> None:
                     r["split"],
                     f"{r['samples']:,}",
                     f"{r['unassessed']:,}",
-                    interval(**r["noise_rate"]),
+                    _interval(**r["noise_rate"]),
                     f"{r['suspects']:,}",
                 )
                 for r in splits
+            ),
+        )
+
+
+def _by_column(summary: dict[str, Any]) -> None:
+    for column in dict.fromkeys(row["column"] for row in summary["by_column"]):
+        rows = [row for row in summary["by_column"] if row["column"] == column]
+        rows.sort(key=lambda row: (not row["stands_out"], -row["disputed_share"]))
+        show_table(
+            ("Column", "Value", "Samples", "Disputed", "Wrong"),
+            (
+                (
+                    column,
+                    r["value"] + " (stands out)" * r["stands_out"],
+                    f"{r['samples']:,}",
+                    f"{r['disputed_share']:.1%}",
+                    _interval(**r["noise_rate"]) if summary["conclusive"] else "cannot tell",
+                )
+                for r in rows[:_ROWS]
             ),
         )
 
@@ -104,6 +134,17 @@ def cleaning(result: "Cleaning") -> None:
     if spared := (result.audit.flags.suspect & result.audit.samples.held_out).sum():
         say(f"Left {counted(spared, 'suspect')} outside the training rows alone; see scan.")
     root_hint(result.files[0], result.audit.dataset.root)
+
+
+def export(result: "Export") -> None:
+    sizes = result.manifest["split"].value_counts()
+    splits = ", ".join(f"{count:,} in {split}" for split, count in sizes.items())
+    say(f"Exported {counted(len(result.manifest), 'image')} to {result.folder}: {splits}.", "bold")
+    for reason, count in result.left_out["reason"].value_counts().items():
+        say(f"Left out {count:,}: {reason}.")
+    for line in result.remains[:_ROWS]:
+        say(line, "yellow")
+    say("QUALITY.md accounts for every row.")
 
 
 def gate(result: "Gate") -> None:

@@ -20,6 +20,7 @@ class Rules:
         max_rate, max_class_rate: The highest fraction of wrong labels, overall and for one label.
         max_copies_across_splits, max_patients_across_splits: Counts of leaks between splits.
         max_conflicts: Sets of copies with different labels.
+        max_leaks, max_outliers, max_low_quality: Counts of samples with those issues.
         max_unreadable: Missing, damaged or blank images.
         baseline: An earlier run's baseline.json. Only what got worse then fails.
         tolerance: How far a rate may pass the baseline's.
@@ -34,6 +35,9 @@ class Rules:
     max_copies_across_splits: int | None = None
     max_patients_across_splits: int | None = None
     max_conflicts: int | None = None
+    max_leaks: int | None = None
+    max_outliers: int | None = None
+    max_low_quality: int | None = None
     max_unreadable: int | None = None
     baseline: PathLike | None = None
     tolerance: float = 0.01

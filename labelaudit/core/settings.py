@@ -42,6 +42,8 @@ class Settings:
         class_level: Which folders name the classes, where that is unclear: 1 for the top ones.
         blank_label: The label that a blank cell stands for.
         ignore_label: Labels to leave unscored.
+        by: Columns, such as a site, to give rates and warnings for. Those with usual names count
+            anyway, unless one of these is "".
         model: "probe", a head on frozen features, or "network", trained on the images.
         recipe: A paper's published set-up.
         encoder: A timm name or local weights. By default the images decide.
@@ -70,6 +72,7 @@ class Settings:
     class_level: int | None = None
     blank_label: str | None = None
     ignore_label: Sequence[str] = ()
+    by: Sequence[str] = ()
     model: ModelName = "probe"
     recipe: RecipeName | None = None
     encoder: PathLike | None = None
@@ -87,10 +90,10 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        ignored = (
-            [self.ignore_label] if isinstance(self.ignore_label, str | int) else self.ignore_label
-        )
-        object.__setattr__(self, "ignore_label", tuple(map(str, ignored)))
+        for name in ("ignore_label", "by"):
+            given = getattr(self, name)
+            texts = map(str, [given] if isinstance(given, str | int) else given)
+            object.__setattr__(self, name, tuple(texts))
         if self.blank_label is not None:
             object.__setattr__(self, "blank_label", str(self.blank_label))
         require_fraction("--forget-rate", self.forget_rate)

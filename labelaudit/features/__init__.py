@@ -25,7 +25,7 @@ class Embedded:
     features: Features
     skipped: Skipped
 
-    def without(self, unwanted: np.ndarray, reason: str) -> "Embedded":
+    def without(self, unwanted: np.ndarray, reason: np.ndarray | str) -> "Embedded":
         if not unwanted.any():
             return self
         skipped = self.skipped.plus(self.samples.rows[unwanted], reason)

@@ -16,7 +16,7 @@ from labelaudit.features.encoders.defaults import are_volumes, choose_networks
 from labelaudit.features.encoders.spec import RESNET, EncoderSpec
 from labelaudit.features.encoders.weights import weights_file
 from labelaudit.features.execution.batch import BatchEncoder, Encoded, Job, Workers
-from labelaudit.features.thumbnails import SIDE, as_thumbnails, blank_thumbnails
+from labelaudit.features.thumbnails import RECORD, SIDE, as_thumbnails, blank_thumbnails
 from labelaudit.features.values import ImageFeatures
 
 _SAMPLED_IMAGES = 64
@@ -89,7 +89,8 @@ def _encode(
     jobs: Sequence[Job], spec: EncoderSpec, workers: Workers, runtime: Runtime, description: str
 ) -> Iterator[tuple[int, Encoded]]:
     """Each job's place and values: first those in the cache, then the rest as they finish."""
-    stores, missing = [Store(runtime.cache, key) for key in spec.keys], []
+    keys = [spec.keys[0] + str(RECORD), *spec.keys[1:]]
+    stores, missing = [Store(runtime.cache, key) for key in keys], []
     for start in range(0, len(jobs), _LOOKUPS):
         digests = [digest for digest, _ in jobs[start : start + _LOOKUPS]]
         cached = [store.read(digests) for store in stores]

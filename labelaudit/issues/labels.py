@@ -14,13 +14,19 @@ def find_suspects(verdict: Verdict, ranking: np.ndarray) -> Issues:
 
 
 def find_doubtful(
-    verdict: Verdict, ranking: np.ndarray, reviewed: np.ndarray, unsettled: np.ndarray
+    verdict: Verdict,
+    ranking: np.ndarray,
+    reviewed: np.ndarray,
+    unsettled: np.ndarray,
+    by_shortcut: np.ndarray,
 ) -> Issues:
     """Where the model disputes nothing, the labels that it is least sure of."""
     places = ranking[(verdict.flags.doubtful | unsettled)[ranking]]
     if len(places) or verdict.flags.suspect.any():
-        details = np.where(
-            unsettled[places], "readers are unsure or disagree", "the model disputes it"
+        details = np.select(
+            [unsettled[places], by_shortcut[places]],
+            ["readers are unsure or disagree", "the model disputes it, perhaps for a shortcut"],
+            "the model disputes it",
         )
         return Issues.of("doubtful", places, details)
     least_sure = ranking[~reviewed[ranking]][:_FEWEST_LISTED]

@@ -1,12 +1,12 @@
 """The gate's result for machines and for CI pages. None holds a picture, path or patient id."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from xml.etree import ElementTree
 
 from labelaudit.checks.check import Check, overall
+from labelaudit.outputs.markdown import table
 from labelaudit.outputs.summary import noise_rate
 from labelaudit.result import Audit
 
@@ -43,11 +43,5 @@ def as_junit(checks: Sequence[Check]) -> bytes:
 
 
 def as_markdown(checks: Sequence[Check]) -> bytes:
-    lines = [f"### labelaudit gate: {overall(checks)}", "", "| Rule | Result | |", "|---|---|---|"]
-    lines += [f"| {check.rule} | {check.status} | {_literal(check.message)} |" for check in checks]
-    return "\n".join([*lines, "", ""]).encode()
-
-
-def _literal(text: str) -> str:
-    """Character references are text to both Markdown and HTML."""
-    return re.sub(r"[\\`*_\[\]<>|&~#!@:$]|(?<=\w)\.(?=[a-zA-Z])", lambda m: f"&#{ord(m[0])};", text)
+    rules = table(["Rule", "Result", ""], ((c.rule, c.status, c.message) for c in checks))
+    return f"### labelaudit gate: {overall(checks)}\n\n{rules}\n\n".encode()

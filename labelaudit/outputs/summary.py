@@ -12,7 +12,9 @@ from labelaudit.core.options import is_path
 from labelaudit.features.values import ImageFeatures
 from labelaudit.findings import class_rates, overlaps
 from labelaudit.issues import KINDS
+from labelaudit.outputs.priorities import priorities
 from labelaudit.outputs.review_summary import summarise_review
+from labelaudit.rate.subsets import subset_rates
 from labelaudit.result import Audit
 
 FORMAT = 1
@@ -22,7 +24,7 @@ _MACHINE_SETTINGS = ("cache_dir", "workers", "cluster")
 
 def summarise(audit: Audit) -> dict[str, Any]:
     lapsed = audit.decisions.lapsed
-    return {
+    summary = {
         "format": FORMAT,
         "samples": len(audit.samples),
         "classes": sorted(pd.unique(audit.samples.labels)),
@@ -34,15 +36,18 @@ def summarise(audit: Audit) -> dict[str, Any]:
         "suspects": int(audit.flags.suspect.sum()),
         "removed": len(audit.removed_rows),
         "issues": {kind: int((audit.found.kinds == kind).sum()) for kind in KINDS},
+        "warnings": [{"kind": each.kind, "message": each.message} for each in audit.warnings],
         "review": summarise_review(audit),
         "by_class": _by_class(audit),
         "by_split": _by_split(audit),
+        "by_column": _by_column(audit),
         "confusions": _confusions(audit.suspects),
         "duplicates": overlaps(audit),
         "skipped": audit.skipped.to_dict("records"),
         "lapsed_decisions": [{"id": id_, "reason": reason} for id_, reason in lapsed.items()],
         "run": _run(audit),
     }
+    return summary | {"priorities": priorities(audit, summary)}
 
 
 def noise_rate(audit: Audit) -> dict[str, Any]:
@@ -74,6 +79,26 @@ def _by_split(audit: Audit) -> list[dict[str, Any]]:
         {"split": split, **own, "noise_rate": asdict(audit.split_rates[split])}
         for split, own in counts.items()
     ]
+
+
+def _by_column(audit: Audit) -> list[dict[str, Any]]:
+    rows, everyone = [], np.ones(len(audit.samples), bool)
+    disputed = audit.label_scores.disputed & ~audit.reviewed
+    for column, values in audit.inspection.attributes.items():
+        subsets = subset_rates(
+            values, audit.samples.labels, audit.flags.p_wrong, disputed, audit.noise_rate
+        )
+        rows += [
+            {"column": column, "value": value, **counts}
+            | {
+                "noise_rate": asdict(subsets[value].rate),
+                "disputed_share": round(subsets[value].disputed, 5),
+                "disputed_elsewhere": round(subsets[value].expected, 5),
+                "stands_out": subsets[value].stands_out,
+            }
+            for value, counts in _counts(audit, values, everyone).items()
+        ]
+    return rows
 
 
 def _confusions(suspects: pd.DataFrame) -> list[dict[Any, Any]]:

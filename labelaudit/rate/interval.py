@@ -41,9 +41,13 @@ def rate_of(scores: LabelScores, classes: int, estimator: Estimator) -> Rate:
         return Rate.of(estimate, 0, 1)
     assessed = scores[scores.assessed]
     outside_overlap = assessed.p_wrong * ~assessed.in_overlap
-    low = min(assessed.plain_rate.mean(), outside_overlap.mean(), estimate)
-    high = max(assessed.disputed.mean(), estimate)
-    chance = np.sqrt(high / histogram.samples) + 1 / histogram.samples
+    plain = min(assessed.plain_rate.mean(), outside_overlap.mean())
+    return interval_around(estimate, plain, assessed.disputed.mean(), histogram.samples)
+
+
+def interval_around(estimate: float, plain: float, disputed: float, samples: int) -> Rate:
+    low, high = min(plain, estimate), max(disputed, estimate)
+    chance = np.sqrt(high / samples) + 1 / samples
     return Rate.of(
         estimate, low - _BELOW * (high - low) - chance, high + _ABOVE * (high - low) + chance
     )

@@ -92,6 +92,27 @@ def reach_verdict(
     return Verdict(noise_rate, noise_rate, split_rates, disputed, reason, flags)
 
 
+def discounted(verdict: Verdict, explained: np.ndarray, training: np.ndarray) -> Verdict:
+    """Where something else explains the model's doubt, a suspect is doubtful, and may be right."""
+    flags = verdict.flags
+    if not (explained := explained & (flags.suspect | flags.doubtful)).any():
+        return verdict
+    unexplained = flags.p_wrong[training] @ ~explained[training] / flags.p_wrong[training].sum()
+
+    def widened(rate: Rate) -> Rate:
+        return Rate.of(rate.estimate, rate.low * unexplained, rate.high)
+
+    return replace(
+        verdict,
+        noise_rate=widened(verdict.noise_rate),
+        original_rate=widened(verdict.original_rate),
+        split_rates={name: widened(rate) for name, rate in verdict.split_rates.items()},
+        flags=replace(
+            flags, suspect=flags.suspect & ~explained, doubtful=flags.doubtful | explained
+        ),
+    )
+
+
 def _resampled(scores: LabelScores, weights: np.ndarray) -> LabelScores:
     """Rows in proportion to their weights, by systematic sampling in the order of their losses."""
     order = np.argsort(scores.loss, kind="stable")

@@ -64,7 +64,7 @@ def make_app(desk: Desk, token: str, command: str) -> Flask:
         data: dict[str, Any] = {
             "reader": desk.reader,
             "command": command,
-            "leaks": now.worklist.deck.leaks(),
+            "warnings": now.worklist.deck.warnings(),
         }
         data["headline"] = desk.headline()
         return render_page(now.worklist.own, summarise(now.worklist.own), now.state | data)

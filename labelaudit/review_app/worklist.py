@@ -11,6 +11,7 @@ from labelaudit.core.errors import InputError
 from labelaudit.data.decisions import Decisions
 from labelaudit.data.decisions.matching import Reading
 from labelaudit.data.decisions.readers import reader_of
+from labelaudit.issues import FLAW_KINDS
 from labelaudit.outputs.report.cards import MOST_CARDS, Card, Deck
 from labelaudit.result import Audit
 from labelaudit.review_app.images import most_similar
@@ -36,8 +37,10 @@ class Worklist:
 
     def state(self) -> dict[str, Any]:
         queue = _unless_waiting(self._queue())
+        flaws = [card for kind in FLAW_KINDS for card in self.deck.flaws(kind, self._answered)]
+        rest = [*_unless_waiting(flaws), *self._disputes(), *self._earlier()]
         return {
-            "cards": [*map(self._blind, self._drawn), *queue, *self._disputes(), *self._earlier()],
+            "cards": [*map(self._blind, self._drawn), *queue, *rest],
             "beyond": self.deck.beyond(queue, self._answered),
             "answers": self._answers(),
         }

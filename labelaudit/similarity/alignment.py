@@ -26,9 +26,9 @@ def detail_mismatch(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         # Each picture moves half-way, so neither is favoured.
         rows, columns = (motion[:, [a]] + motion[:, [a + 2]] * ramp for a in (0, 1))
         one, other = (
-            _sampler(points + sign * rows, blur)
+            sampler(points + sign * rows, blur)
             @ pictures
-            @ _sampler(points + sign * columns, blur).swapaxes(1, 2)
+            @ sampler(points + sign * columns, blur).swapaxes(1, 2)
             for sign, pictures in ((0.5, first), (-0.5, second))
         )
         return one, other
@@ -43,7 +43,7 @@ def detail_mismatch(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return 1 - normalised(detail).prod(axis=0).sum(axis=1)
 
 
-def _sampler(points: np.ndarray, blur: float) -> np.ndarray:
+def sampler(points: np.ndarray, blur: float) -> np.ndarray:
     """The matrix that blurs one axis and reads it at `points`."""
     weights = np.exp(np.maximum(-0.5 * np.square((points[..., None] - _GRID) / blur), -30))
     return weights / weights.sum(axis=-1, keepdims=True)

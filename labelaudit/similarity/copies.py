@@ -30,10 +30,14 @@ def copy_pairs(neighbours: Neighbours, thumbnails: Thumbnails) -> np.ndarray:
     proposed = (ratios < _CANDIDATE_RATIO) | (np.arange(len(ratios)) < _FEWEST_CANDIDATES)
     # Where much of a dataset is one picture, none of its copies stands out by features.
     proposed |= _nearly_equal(thumbnails.grey, pairs)
-    proposed &= (np.abs(np.subtract(*thumbnails.tint[pairs])) < _TINT).all(axis=1)
-    proposed &= np.equal(*thumbnails.is_volume[pairs])
-    pairs = pairs[:, proposed]
+    pairs = pairs[:, proposed & of_one_kind(thumbnails, pairs, _TINT)]
     return pairs[:, _mismatches(thumbnails.grey, pairs) < _limit(neighbours, thumbnails.grey)]
+
+
+def of_one_kind(thumbnails: Thumbnails, pairs: np.ndarray, tint: float) -> np.ndarray:
+    """What grey thumbnails cannot tell: whether colours agree, and both or neither are volumes."""
+    alike = (np.abs(np.subtract(*thumbnails.tint[pairs])) < tint).all(axis=1)
+    return alike & np.equal(*thumbnails.is_volume[pairs])
 
 
 def _limit(neighbours: Neighbours, grey: np.ndarray) -> float:

@@ -1,5 +1,8 @@
 """A short vector for each image, which changes little when the image is flipped or rotated."""
 
+from functools import cache
+from typing import NamedTuple
+
 import numpy as np
 from scipy import linalg
 
@@ -11,7 +14,12 @@ _SAMPLE = 4_000
 _RINGS, _ANGLES, _FREQUENCIES = 8, 32, 8
 
 
-def describe(features: Vectors, quadrant_columns: int, grey: np.ndarray | None) -> np.ndarray:
+class Descriptors(NamedTuple):
+    points: np.ndarray
+    squares: np.ndarray  # Each vector's squared length, before it was cut to its components.
+
+
+def describe(features: Vectors, quadrant_columns: int, grey: np.ndarray | None) -> Descriptors:
     """The leading principal components of the features and, where given, the thumbnails' spectra.
 
     The last `quadrant_columns` of the features hold each channel's four quadrants in turn.
@@ -30,8 +38,14 @@ def describe(features: Vectors, quadrant_columns: int, grey: np.ndarray | None) 
     spreads = [part.std(axis=0) for part in sample]
     scale = np.hstack([(s + 0.05 * s.mean() + 1e-12) * len(s) ** 0.5 for s in spreads])
     mean = np.hstack([part.mean(axis=0) for part in sample])
-    axes = _principal_axes((np.hstack(sample) - mean) / scale) / scale[:, None]
-    return np.vstack([(np.hstack(read(rows)) - mean) @ axes for rows in chunks(np.arange(count))])
+    axes = _principal_axes((np.hstack(sample) - mean) / scale)
+    found = Descriptors(np.empty((count, axes.shape[1]), np.float32), np.empty(count, np.float32))
+    for rows in chunks(np.arange(count)):
+        values = np.hstack(read(rows))
+        values -= mean
+        values /= scale
+        found.points[rows], found.squares[rows] = values @ axes, np.vecdot(values, values)
+    return found
 
 
 def whitened(points: np.ndarray) -> np.ndarray:
@@ -49,16 +63,25 @@ def whitened(points: np.ndarray) -> np.ndarray:
 
 
 def ring_spectra(grey: np.ndarray) -> np.ndarray:
-    """Fourier magnitudes along rings about the centre, which no flip or rotation changes."""
-    side = grey.shape[1]
+    """Fourier magnitudes along the rings, which no flip or rotation changes."""
+    spectra = np.fft.rfft(rings(grey))[..., :_FREQUENCIES]
+    return np.sqrt(np.abs(spectra)).reshape(len(grey), -1).astype(np.float32)
+
+
+def rings(grey: np.ndarray) -> np.ndarray:
+    """Pictures x rings about the centre x angles."""
+    flat = grey.reshape(len(grey), -1).astype(np.float32)
+    return (flat @ _ring_weights(grey.shape[1])).reshape(-1, _RINGS, _ANGLES)
+
+
+@cache
+def _ring_weights(side: int) -> np.ndarray:
     radii = np.linspace(1, side / 2 - 2, _RINGS)[:, None]
     points = (radii * np.exp(2j * np.pi * np.arange(_ANGLES) / _ANGLES)).ravel()
     axis = np.arange(side) - (side - 1) / 2
     pixels = (axis + 1j * axis[:, None]).ravel()
     weights = np.exp(-0.5 * np.abs(pixels[:, None] - points).clip(max=8) ** 2).astype(np.float32)
-    rings = grey.reshape(len(grey), -1).astype(np.float32) @ (weights / weights.sum(axis=0))
-    spectra = np.fft.rfft(rings.reshape(-1, _RINGS, _ANGLES))[..., :_FREQUENCIES]
-    return np.sqrt(np.abs(spectra)).reshape(len(grey), -1).astype(np.float32)
+    return weights / weights.sum(axis=0)
 
 
 def _principal_axes(centred: np.ndarray) -> np.ndarray:

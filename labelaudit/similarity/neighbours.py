@@ -61,10 +61,11 @@ def exact_neighbours(points: np.ndarray, queries: np.ndarray) -> Neighbours:
     return _nearest(rows, distances, count)
 
 
-def nearest_neighbours(points: np.ndarray) -> Neighbours:
-    """Of every row. On large data, a row is compared with those that share a cell with it."""
-    if len(points) <= _CELL_ROWS * _CELLS_PER_ROW:
-        return exact_neighbours(points, np.arange(len(points)))
+def nearest_neighbours(points: np.ndarray, queries: np.ndarray | None = None) -> Neighbours:
+    """Of these rows, or of all. On large data, a row is compared with those that share a cell."""
+    asked = np.arange(len(points)) if queries is None else queries
+    if len(asked) <= _CELL_ROWS * _CELLS_PER_ROW:
+        return exact_neighbours(points, asked)
     # Until it finds better, a row lists itself at the greatest distance.
     rows = np.arange(len(points), dtype=np.int32)[:, None].repeat(NEIGHBOURS, axis=1)
     distances = np.full(rows.shape, 2, np.float32)
@@ -79,7 +80,7 @@ def nearest_neighbours(points: np.ndarray) -> Neighbours:
             np.hstack([distances[cell], np.where(known, np.inf, found.distances)]),
             NEIGHBOURS,
         )
-    return Neighbours(rows, distances)
+    return Neighbours(rows[asked], distances[asked])
 
 
 def _cells(points: np.ndarray) -> Iterator[np.ndarray]:

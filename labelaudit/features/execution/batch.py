@@ -12,6 +12,7 @@ import numpy as np
 from labelaudit.core.errors import InputError, UnreadableError
 from labelaudit.core.progress import Progress
 from labelaudit.data.pixels import Image, Source, read_image
+from labelaudit.data.pixels.traits import read_traits
 from labelaudit.features.cache import make_cache
 from labelaudit.features.encoders.runners import Runner, load_runner, prepare_runner
 from labelaudit.features.encoders.spec import EncoderSpec
@@ -51,7 +52,7 @@ class BatchEncoder:
                 results.append(str(error))
                 continue
             # Shrunk at once, so that a batch never holds full-sized images.
-            results.append([thumbnail(image).tobytes()])
+            results.append([thumbnail(image, read_traits(source, image)).tobytes()])
             pictures.append([self._pictures(image, b.side) for b in self.spec.backbones])
         with _loading:
             runners = _runners(self) if self.spec.backbones else []

@@ -6,12 +6,13 @@ from typing import Any
 from labelaudit.core.options import Runtime
 from labelaudit.data.decisions.answers import COLUMNS, FORMAT, Answer
 from labelaudit.data.decisions.matching import match_rows
+from labelaudit.issues import FLAW_KINDS
 from labelaudit.outputs.report.cards import Card, Deck
 from labelaudit.outputs.report.gallery import Gallery
 from labelaudit.outputs.report.page import headline, next_command, render_page
 from labelaudit.result import Audit
 
-_CHECK_SHARE = 0.7  # Of the room for pictures, at most.
+_CHECK_SHARE, _FLAW_SHARE = 0.6, 0.1  # Of the room for pictures, at most.
 
 
 def render_report(
@@ -19,11 +20,16 @@ def render_report(
 ) -> bytes:
     dataset, tickets = audit.dataset, _tickets(audit, check)
     deck = Deck(audit, audit.embedded, audit.groups.copy_sets, tickets)
-    queue, leaks = deck.queue(answered=tickets), deck.leaks()
-    gallery = Gallery(audit.embedded, len(tickets) + len(queue), runtime)
-    gallery.add_small([member["sample"] for copies in leaks for member in copies])
+    queue, warnings = deck.queue(answered=tickets), deck.warnings()
+    flaws = [deck.flaws(kind, answered=tickets) for kind in FLAW_KINDS]
     blind = [_blind(deck, row, ticket) for row, ticket in tickets.items()]
-    cards = (gallery.fit(blind, _CHECK_SHARE) if blind else []) + gallery.fit(queue)
+    count = sum(map(len, (blind, queue, *flaws)))
+    with runtime.progress.task("Drawing the report", count) as advance:
+        gallery = Gallery(audit.embedded, count, runtime, advance)
+        gallery.add_small([s for each in warnings for _, side in each["sides"] for s in side])
+        cards = gallery.fit(blind, _CHECK_SHARE)
+        flawed = [card for own in flaws for card in gallery.fit(own, _FLAW_SHARE)]
+        cards += gallery.fit(queue)
     place = f"{(dataset.path or dataset.root).resolve()}\n{dataset.label_column.name}"
     data = {
         "storageKey": "labelaudit:" + hashlib.sha256(place.encode(errors="replace")).hexdigest(),
@@ -35,9 +41,9 @@ def render_report(
         "command": next_command(audit, summary, ["decisions.csv"]),
         "headline": headline(audit, summary["review"]),
         "drawn": len(check),
-        "cards": cards,
+        "cards": cards + flawed,
         "beyond": deck.beyond(cards, tickets),
-        "leaks": leaks,
+        "warnings": warnings,
         "pictures": gallery.pictures,
     }
     return render_page(audit, summary, data)

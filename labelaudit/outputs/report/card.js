@@ -1,6 +1,7 @@
 // A card on screen: its images, what is known of them, and a button for each answer.
 const KINDS = {
   check: "Check sample", conflict: "Conflict", suspect: "Suspect", doubtful: "Doubtful",
+  leak: "Leak", outlier: "Outlier", quality: "Quality",
   disputed: "Disagreement", similar: "Similar", sample: "Sample",
 };
 const MOST_LARGE = 4; // More copies than this are shown small, until one is clicked.
@@ -50,6 +51,7 @@ class CardView {
     const text = {
       check: "Which class is this? Its label and the model's opinion are hidden.",
       conflict: `${members.length} copies of one image, with different labels. Your answer applies to all.`,
+      leak: `Held out, but ${detail}. Drop it here, or leave it: labelaudit export removes the training side.`,
       disputed: `${readings.map((each) => `${each.reader || "Unnamed"}: ${inWords(each)}`).join(" · ")}. Your answer is final.`,
     }[kind] ?? detail[0].toUpperCase() + detail.slice(1);
     const odds = pWrong === undefined ? "" : ` (${pWrong > 0.99 ? "over 99" : Math.round(100 * pWrong)}% likely to be wrong)`;
@@ -63,7 +65,8 @@ class CardView {
   }
 
   comparison() {
-    const { examples, suggested, members } = this.card;
+    const { examples, partners, suggested, members } = this.card;
+    if (partners) return this.partners();
     const side = (className, words, label, samples) => {
       const viewers = samples.map((sample) => new Viewer(this.source, sample, { small: true }));
       this.examples.push(...viewers);
@@ -73,6 +76,15 @@ class CardView {
     return examples && element("div", { className: "comparison" },
       side("given", "Labelled ", members[0].label, examples[0]),
       suggested && side("suggested", "Looks like ", suggested, examples[1]));
+  }
+
+  partners() {
+    const nodes = this.card.partners.map((member) => {
+      if (!data.hasImages) return element("p", {}, ...this.caption(member));
+      this.examples.push(new Viewer(this.source, member.sample, { small: true, caption: this.caption(member) }));
+      return this.examples.at(-1).node;
+    });
+    return element("div", { className: "comparison" }, element("div", { className: "given" }, element("p", {}, "In training"), ...nodes));
   }
 
   buttons() {

@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 
 from labelaudit.data.decisions.answers import HAS_COPIES
+from labelaudit.data.samples import is_in
 from labelaudit.features import Embedded
 from labelaudit.features.values import ImageFeatures
+from labelaudit.issues import LABEL_KINDS
 from labelaudit.outputs.report.examples import similar_examples
 from labelaudit.result import Audit
 
 Card = dict[str, Any]
 MOST_CARDS = 1_000
-_COPY_SETS, _PER_COPY_SET = 12, 4
+_MOST_FLAWS = 200  # Of each kind.
+_MOST_WARNINGS, _EXAMPLES = 12, 3
 
 
 class Deck:
@@ -64,10 +67,10 @@ class Deck:
         }
 
     def queue(self, answered: Collection[int], wanted: Collection[int] = ()) -> list[Card]:
-        """The worst issues that have a row not `answered`, and also those with a `wanted` row."""
+        """The worst label issues with a row not `answered`, and also those with a `wanted` row."""
         audit = self._audit
         cards: list[Card] = []
-        for kind, detail, rows in self._issues():
+        for kind, detail, rows in self._issues(LABEL_KINDS):
             is_open = any(row not in answered for row in rows)
             if is_open and (len(cards) < MOST_CARDS or any(row in wanted for row in rows)):
                 cards.append(self.card(kind, rows, detail) | {"rows": rows})
@@ -82,31 +85,41 @@ class Deck:
                 if audit.conclusive and np.isfinite(p_wrong[places[0]]):
                     card["pWrong"] = round(float(p_wrong[places[0]]), 4)
         self._add_examples([card for card in cards if card["kind"] != "conflict"])
-        return [{key: value for key, value in card.items() if key != "rows"} for card in cards]
+        return [*map(_without_rows, cards)]
+
+    def flaws(self, kind: str, answered: Collection[int]) -> list[Card]:
+        """The worst leaks, outliers or images of low quality that are not `answered`."""
+        issues = [each for each in self._issues([kind]) if each[2][0] not in answered]
+        cards = [
+            self.card(k, rows, text) | {"rows": rows} for k, text, rows in issues[:_MOST_FLAWS]
+        ]
+        (self._add_partners if kind == "leak" else self._add_examples)(cards)
+        return [*map(_without_rows, cards)]
 
     def beyond(self, cards: Iterable[Card], answered: Collection[int]) -> dict[str, Any]:
         """How many samples are listed and not among `cards`, and the errors expected of them."""
-        places = np.unique(self._audit.found.places)
+        places = np.flatnonzero(self._audit.of_kind(*LABEL_KINDS))
         rows = self._audit.samples.rows[places]
         shown = [member["sample"] for card in cards for member in card["members"]]
         rest = places[~np.isin(self._sample[rows], shown) & ~np.isin(rows, [*answered])]
         expected = float(self._audit.flags.expected_wrong[rest].sum())
         return {"samples": len(rest), "expected": expected if self._audit.conclusive else None}
 
-    def leaks(self) -> list[list[dict[str, Any]]]:
-        """The first few sets of copies that span splits."""
-        rows = self._audit.samples.rows[self._audit.groups.has_copy & self._open]
-        copies = pd.DataFrame(
-            {"row": rows, "split": self._given.splits[rows], "set": self._set[rows]}
-        )
-        mixed = copies[copies.groupby("set")["split"].transform("nunique") > 1]
-        mixed = mixed[mixed["set"].isin(mixed["set"].unique()[:_COPY_SETS])]
-        shown = mixed.drop_duplicates(["set", "split"]).groupby("set").head(_PER_COPY_SET)
-        return [[*map(self.member, own)] for _, own in shown.groupby("set")["row"]]
+    def warnings(self) -> list[dict[str, Any]]:
+        """Each with its examples, by caption."""
 
-    def _issues(self) -> list[tuple[str, str, list[int]]]:
+        def shown(rows: list[int]) -> list[int]:
+            left = [r for r in rows if self._place[r] >= 0 and self._open[self._place[r]]]
+            return self._sample[left[:_EXAMPLES]].tolist() if self.has_images else []
+
+        return [
+            {"message": w.message, "sides": [(c, shown(rows)) for c, rows in w.examples.items()]}
+            for w in self._audit.warnings[:_MOST_WARNINGS]
+        ]
+
+    def _issues(self, kinds: Sequence[str]) -> list[tuple[str, str, list[int]]]:
         """Each row once, and the copies in a conflict together."""
-        found, seen = self._audit.found, set()
+        found, seen = self._audit.found[is_in(self._audit.found.kinds, kinds)], set()
         issues: dict[tuple[str, int], tuple[str, str, list[int]]] = {}
         rows = self._audit.samples.rows[found.places].tolist()
         for row, kind, detail in zip(rows, found.kinds, found.details, strict=True):
@@ -116,13 +129,29 @@ class Deck:
                 issues.setdefault(key, (kind, detail, []))[2].append(row)
         return [*issues.values()]
 
+    def _add_partners(self, cards: list[Card]) -> None:
+        """The training samples that a held-out one leaks through."""
+        samples, sets = self._audit.samples, self._audit.groups.version_sets
+        training = np.flatnonzero(self._audit.training & self._open) if cards else np.arange(0)
+        rows = pd.Series(samples.rows[training])
+        by_set, by_patient = (rows.groupby(key[training]).indices for key in (sets, samples.groups))
+        for card in cards:
+            place = self._place[card["rows"][0]]
+            patient = by_patient.get(samples.groups[place] or None, [])
+            partners = rows.iloc[by_set.get(sets[place], patient)[:2]]
+            card["partners"] = [*map(self.member, partners)]
+
     def _add_examples(self, cards: list[Card]) -> None:
         if not (self.has_images and cards):
             return
         places = self._place[[card["rows"][0] for card in cards]]
         given = [card["members"][0]["label"] for card in cards]
-        labels = np.array(given + [card["suggested"] for card in cards], object)
+        labels = np.array(given + [card.get("suggested", "") for card in cards], object)
         found = similar_examples(self._audit, np.tile(places, 2), labels, self._open)
         samples = [self._sample[self._audit.samples.rows[own]].tolist() for own in found]
         for number, card in enumerate(cards):
             card["examples"] = [samples[number], samples[len(cards) + number]]
+
+
+def _without_rows(card: Card) -> Card:
+    return {key: value for key, value in card.items() if key != "rows"}

@@ -1,6 +1,6 @@
 """Draws the report's pictures, within a size that a browser opens at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -24,8 +24,10 @@ _BATCH = 100
 class Gallery:
     """`pictures` fills, by sample, as cards refer to them."""
 
-    def __init__(self, embedded: Embedded, cards: int, runtime: Runtime) -> None:
-        self._embedded, self._runtime = embedded, runtime
+    def __init__(
+        self, embedded: Embedded, cards: int, runtime: Runtime, advance: Callable[[int], None]
+    ) -> None:
+        self._embedded, self._runtime, self._advance = embedded, runtime, advance
         self.pictures: dict[int, Any] = {}
         self._bytes = 0
         # The fewer the cards, the more detail each can have. Examples take the other half.
@@ -34,17 +36,17 @@ class Gallery:
         self._slices = int(np.clip(share / _BYTES_PER_SLICE, _EXAMPLE_SLICES, 64))
 
     def fit(self, cards: list[Card], share: float = 1) -> list[Card]:
-        """Draws the leading cards until `share` of the room is taken, and returns those."""
+        """Draws the leading cards until they take `share` of the room, and returns those."""
         done, size, before = 0, 1, self._bytes
-        with self._runtime.progress.task("Drawing the report", len(cards)) as advance:
-            while size and (batch := cards[done : done + size]):
-                self._draw([m["sample"] for card in batch for m in card["members"]], full=True)
-                self.add_small([s for c in batch for side in c.get("examples", ()) for s in side])
-                done += len(batch)
-                advance(len(batch))
-                room = max(share * _PICTURE_BYTES - self._bytes, 0)
-                fitting = room * done / max(self._bytes - before, 1)
-                size = int(min(_BATCH, 8 * done, fitting / 2))
+        limit = min(before + share * _PICTURE_BYTES, _PICTURE_BYTES)
+        while size and (batch := cards[done : done + size]):
+            self._draw([m["sample"] for card in batch for m in card["members"]], full=True)
+            self.add_small([s for c in batch for side in c.get("examples", ()) for s in side])
+            self.add_small([m["sample"] for card in batch for m in card.get("partners", ())])
+            done += len(batch)
+            self._advance(len(batch))
+            fitting = max(limit - self._bytes, 0) * done / max(self._bytes - before, 1)
+            size = int(min(_BATCH, 8 * done, fitting / 2))
         return cards[:done]
 
     def add_small(self, samples: Sequence[int]) -> None:

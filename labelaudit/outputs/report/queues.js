@@ -3,6 +3,9 @@
 const QUEUES = {
   check: "Check sample",
   review: "Queue",
+  leak: "Leaks",
+  outlier: "Outliers",
+  quality: "Quality",
   second: "Read by others",
   disputed: "Disagreements",
   similar: "Like the dropped",
@@ -29,7 +32,10 @@ class Queues {
   // A card that would show a drawn image with its label waits for the blind answer.
   all(name) {
     const { cards } = this.source;
-    if (name === "answered") return cards.filter((card) => card.kind !== "similar" && this.isAnswered(card));
+    if (name === "answered") {
+      const answered = cards.filter((card) => card.kind !== "similar" && this.isAnswered(card));
+      return [...Map.groupBy(answered, keyOf).values()].map(([first]) => first);
+    }
     const open = cards.filter((card) => !this.isAnswered(card));
     const unread = new Set(open.filter((card) => card.kind === "check").map((card) => card.members[0].sample));
     const belongs = (card) => (name === "second" ? card.second : name === (card.kind in QUEUES ? card.kind : "review"));
@@ -44,7 +50,7 @@ class Queues {
   }
 
   firstWithCards() {
-    return ["check", "review", "disputed"].find((name) => this.all(name).length) ?? "review";
+    return ["check", "review", "disputed", "leak", "outlier", "quality"].find((name) => this.all(name).length) ?? "review";
   }
 
   open(name, card) {

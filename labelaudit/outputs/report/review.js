@@ -174,12 +174,11 @@ async function showSimilar() {
   }
 }
 
-function showLeaks() {
-  const figure = ({ sample, id, split }) => {
-    const caption = [element("b", {}, split), element("span", { className: "muted" }, ` ${id}`)];
-    return data.hasImages ? new Viewer(source, sample, { small: true, caption }).node : element("p", {}, ...caption);
-  };
-  $("#leaks .clusters").replaceChildren(...data.leaks.map((copies) => element("div", {}, ...copies.map(figure))));
+function showWarnings() {
+  const side = ([caption, samples]) => samples.length > 0 && element("div", {},
+    element("p", {}, caption), ...samples.map((sample) => new Viewer(source, sample, { small: true }).node));
+  $("#warnings").append(...data.warnings.flatMap(({ message, sides }) =>
+    [element("h3", {}, message), element("div", { className: "clusters" }, ...sides.map(side))]));
 }
 
 for (const name of Object.keys(QUEUES)) {
@@ -199,7 +198,7 @@ $("#back").onclick = () => navigate(() => queues.move(-1));
 $("#skip").onclick = () => navigate(() => queues.move(1));
 $("#undo").onclick = undo;
 $("#similar")?.addEventListener("click", showSimilar);
-$("#leaks")?.addEventListener("toggle", showLeaks, { once: true });
+if (data.warnings.length) showWarnings();
 if (data.pictures) connectFiles();
 document.addEventListener("keydown", onKey);
 render();

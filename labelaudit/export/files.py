@@ -1,0 +1,87 @@
+"""Puts each sample's image into its class folder, as the file that it was."""
+
+import io
+import shutil
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+from PIL import Image as Pillow
+
+from labelaudit.core.errors import InputError
+from labelaudit.core.options import Runtime
+from labelaudit.core.parallel import map_batches
+from labelaudit.data.pixels.sources import Source, is_dicom, slice_files
+from labelaudit.data.samples import Samples
+from labelaudit.export.names import Names, folder_names, split_suffix
+
+MANIFEST, ACCOUNT = "manifest.csv", "QUALITY.md"
+
+
+def plan_paths(samples: Samples) -> list[str]:
+    """SPLIT/CLASS/FILE for each sample."""
+    splits = folder_names(samples.splits.tolist(), [MANIFEST, ACCOUNT])
+    classes, paths = folder_names(samples.labels.tolist()), []
+    names: dict[str, Names] = defaultdict(Names)
+    for split, label, id_, source in zip(
+        samples.splits, samples.labels, samples.ids, samples.sources, strict=True
+    ):
+        folder = f"{splits[split]}/{classes[label]}"
+        if isinstance(source, Path):
+            stem, suffix = split_suffix(source.name)
+        else:
+            stem, suffix = split_suffix(PurePosixPath(id_).name)[0], _suffix(source)
+        paths.append(f"{folder}/{names[folder].new(stem, suffix)}")
+    return paths
+
+
+def write_images(
+    folder: Path, samples: Samples, paths: Sequence[str], link: bool, runtime: Runtime
+) -> None:
+    for parent in {path.rpartition("/")[0] for path in paths}:
+        (folder / parent).mkdir(parents=True, exist_ok=True)
+
+    def write(places: Sequence[int]) -> int:
+        for place in places:
+            try:
+                _write(samples.sources[place], folder / paths[place], link)
+            except OSError as error:
+                row = samples.rows[place] + 1
+                raise InputError(f"Cannot export row {row}: {error.strerror}.") from None
+        return len(places)
+
+    with runtime.progress.task("Writing the images", len(paths)) as advance:
+        for count in map_batches(write, range(len(paths)), 64, runtime.workers):
+            advance(count)
+
+
+def _write(source: Source, target: Path, link: bool) -> None:
+    if isinstance(source, bytes):
+        target.write_bytes(source)
+    elif isinstance(source, np.ndarray):
+        if target.suffix == ".png":
+            Pillow.fromarray(source.squeeze()).save(target)
+        else:
+            np.save(target, source)
+    elif source.is_dir():
+        target.mkdir()
+        for file in slice_files(source):
+            _write(file, target / file.name, link)
+    elif link:
+        target.symlink_to(source.resolve(strict=True))
+    else:
+        shutil.copyfile(source, target)
+
+
+def _suffix(source: bytes | np.ndarray) -> str:
+    if isinstance(source, np.ndarray):
+        shape = source.squeeze().shape
+        is_picture = source.dtype == np.uint8 and len(shape) > 1 and shape[2:] in ((), (3,), (4,))
+        return ".png" if is_picture else ".npy"
+    if is_dicom(source):
+        return ".dcm"
+    with Pillow.open(io.BytesIO(source)) as picture:
+        return {"JPEG": ".jpg", "MPO": ".jpg", "JPEG2000": ".jp2"}.get(
+            str(picture.format), f".{picture.format}".lower()
+        )

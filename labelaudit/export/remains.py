@@ -1,0 +1,43 @@
+"""What is still known to be wrong with an export, in sentences."""
+
+import numpy as np
+import pandas as pd
+
+from labelaudit.core.errors import counted, some
+from labelaudit.export.selection import SUSPECT
+from labelaudit.features import Embedded
+from labelaudit.features.values import ImageFeatures
+from labelaudit.issues.conflicts import find_conflicts
+from labelaudit.result import Audit
+from labelaudit.similarity import Groups
+
+_UNREVIEWED = {
+    ("suspect", "doubtful"): "whose label the model disputes",
+    ("outlier",): "unlike the rest",
+    ("quality",): "of low quality",
+}
+
+
+def what_remains(audit: Audit, kept: Embedded, groups: Groups, *, redrawn: bool) -> list[str]:
+    samples, lines = kept.samples, []
+    places, nobody = np.arange(len(samples)), np.zeros(len(samples), bool)
+    if len(conflicts := find_conflicts(samples.labels, groups.copy_sets, places, nobody).places):
+        lines.append(
+            f"Conflicts: {counted(len(conflicts), 'held-out or reviewed image')} with a copy under "
+            f"another label: {some(samples.ids[conflicts], 20)}."
+        )
+    for kinds, what in _UNREVIEWED.items():
+        if count := np.isin(audit.samples.rows[audit.of_kind(*kinds)], samples.rows).sum():
+            lines.append(f"Unreviewed: {counted(count, 'image')} {what}.")
+    sizes = pd.crosstab(samples.labels, samples.splits)
+    for split in sizes.columns[(sizes == 0).any()]:
+        lines.append(
+            f"The split {split!r} has no {some(sizes.index[sizes[split] == 0])}, so a loader that "
+            "counts its folders will number the classes differently."
+        )
+    if redrawn and (kept.skipped.reasons == SUSPECT).any():
+        lines.append("Suspects went before the splits were drawn, so scores may be a little high.")
+    if not isinstance(kept.features, ImageFeatures):
+        lines.append("No image was read, so near-copies were not sought.")
+    shown = (w for w in audit.warnings if not (redrawn and w.column == "split"))
+    return lines + [f"Before the export: {warning.message}" for warning in shown]

@@ -1,0 +1,111 @@
+"""A dataset that is ready to train on, in class folders."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from labelaudit.audit import Auditor, prepare
+from labelaudit.core.options import PathLike, PathOrData
+from labelaudit.core.progress import SILENT, Progress
+from labelaudit.core.settings import DEFAULTS, Settings
+from labelaudit.data import Dataset, load_dataset
+from labelaudit.data.decisions.labels import as_corrected
+from labelaudit.data.samples import Samples, Skipped
+from labelaudit.export.account import write_account
+from labelaudit.export.files import ACCOUNT, MANIFEST, plan_paths, write_images
+from labelaudit.export.folder import ExportFolder
+from labelaudit.export.remains import what_remains
+from labelaudit.export.selection import as_decided, select
+from labelaudit.export.splits import parse_shares
+from labelaudit.outputs.review_summary import summarise_review
+from labelaudit.outputs.tables import spreadsheet_csv
+from labelaudit.result import Audit
+
+
+@dataclass(frozen=True)
+class Export:
+    """Every row is in `manifest` or in `left_out`, under the dataset's own index."""
+
+    folder: Path
+    manifest: pd.DataFrame = field(repr=False)
+    left_out: pd.DataFrame = field(repr=False)
+    remains: list[str]  # What is still known to be wrong.
+    audit: Audit = field(repr=False)
+
+
+def export(
+    dataset: PathOrData,
+    settings: Settings = DEFAULTS,
+    *,
+    output: PathLike = "labelaudit-export",
+    split: str | Sequence[float] | None = None,
+    link: bool = False,
+    overwrite: bool = False,
+    progress: Progress = SILENT,
+) -> Export:
+    """Writes the images as SPLIT/CLASS/FILE, without suspects, conflicts, copies and leaks.
+
+    Args:
+        dataset: A folder, a manifest or an .npz; or a DataFrame, or a torch or Hugging Face
+            dataset.
+        settings: The shared options.
+        output: A new folder, or that of an earlier export.
+        split: Draws new splits, such as "70/15/15" or (0.8, 0.2).
+        link: Makes symbolic links in place of copies, where an image is a file.
+        overwrite: Replaces an export that has been changed, or is of another dataset.
+        progress: Hears what the run finds and how far it is.
+
+    Example:
+        >>> result = labelaudit.export("labels.csv", output="ready", split="80/20")
+        >>> list(result.manifest), sorted(set(result.manifest["split"]))
+        (['path', 'label', 'split', 'group', 'id'], ['test', 'train'])
+    """
+    shares = None if split is None else parse_shares(split)
+    loaded = load_dataset(dataset, replace(settings.layout, needs_images=True))
+    destination = ExportFolder(Path(output), loaded, settings.input_files, overwrite)
+    prepared = prepare(loaded, settings, progress)
+    audit = Auditor(prepared, settings, progress).audit(decisions := prepared.decisions)
+    labels = as_corrected(loaded, loaded.samples, decisions).labels
+    decided = as_decided(prepared.readable, labels, np.array(decisions.dropped, int))
+    reviewed = loaded.samples.rows[decisions.reviewed(loaded.samples.rows)]
+    kept, groups = select(decided, np.array(audit.removed_rows), reviewed, shares, settings.seed)
+    remains = what_remains(audit, kept, groups, redrawn=bool(shares))
+    samples = kept.samples[np.argsort(kept.samples.rows)]
+    samples = replace(samples, splits=_named(samples))
+    manifest, left_out = _manifest(loaded, samples), _left_out(loaded, kept.skipped)
+    review = summarise_review(audit)
+    name = loaded.path.resolve().name if loaded.path else loaded.name
+    account = write_account(
+        name, manifest, left_out, audit.headline(), [review["paragraph"]] if review else [], remains
+    )
+    with destination.writing() as folder:
+        write_images(folder, samples, manifest["path"].tolist(), link, settings.runtime(progress))
+        (folder / MANIFEST).write_bytes(spreadsheet_csv(manifest))
+        (folder / ACCOUNT).write_bytes(account)
+    return Export(Path(output), manifest, left_out, remains, audit)
+
+
+def _named(samples: Samples) -> np.ndarray:
+    """Beside a training split, rows with none are held out."""
+    blank = np.where(samples.held_out, "holdout", "train").astype(object)
+    return np.where(samples.splits == "", blank, samples.splits)
+
+
+def _manifest(dataset: Dataset, samples: Samples) -> pd.DataFrame:
+    columns = {
+        "path": plan_paths(samples),
+        "label": samples.labels,
+        "split": samples.splits,
+        "group": samples.groups,
+        "id": samples.ids,
+    }
+    return pd.DataFrame(columns, dtype=object).set_axis(dataset.table.index[samples.rows])
+
+
+def _left_out(dataset: Dataset, skipped: Skipped) -> pd.DataFrame:
+    own = dataset.samples[skipped.rows]
+    columns = {"id": own.ids, "label": own.labels, "split": own.splits, "reason": skipped.reasons}
+    return pd.DataFrame(columns, dtype=object).set_axis(dataset.table.index[skipped.rows])
