@@ -1,4 +1,4 @@
-"""Outliers, low quality, leaks, and the warnings, planted in datasets and sought in unchanged ones."""
+"""Outliers, low quality, leaks, and the warnings, planted and in unchanged datasets."""
 
 import contextlib
 import io
@@ -7,15 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from documents import fill, size
-from label_sets import as_picture, read_frame
-from left_out import ROOT
+from label_sets import PAGE, as_picture, read_frame
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 from sklearn.metrics import average_precision_score
 
 import labelaudit
 from labelaudit.data.noise import plant_noise
 
-PAGE = ROOT / "docs" / "issues.md"
 MEDICAL = ("busi", "knee_kl", "ham10000", "malaria", "pneumoniamnist")
 MANY = (*MEDICAL, "covid_ct", "mitosis", "blood_cells", "fashion", "cifar10n")
 
@@ -94,7 +92,8 @@ def quality(data):
         for row, image in frame["image"].items():
             picture = as_picture(image)
             (_spoilt(picture, row) if row in numbers else picture).save(Path(name, files[row]))
-        spoilt = frame.assign(image=[np.asarray(Image.open(Path(name, f))) for f in files])
+        changed = [Path(name, files[row]).read_bytes() for row in numbers]
+        spoilt = frame.assign(image=pd.Series([*changed, *frame["image"][len(numbers) :]]))
         both = _scores(_audit(spoilt), "quality") > 0, _cleanvision(name, files)
         parts = {
             "Blurred, found": numbers[numbers % 6 < 3],

@@ -110,8 +110,7 @@ class Auditor:
         measurement = self._population.measure(decisions, scores.p_wrong[training], self._progress)
         if decisions.readings:
             measured = measurement.remaining_rate if measurement else None
-            flawed = self._inspection.flawed
-            verdict = after_review(verdict, samples, training, scores, outcomes, measured, flawed)
+            verdict = after_review(verdict, samples, training, scores, outcomes, measured)
         if (share := self._settings.forget_rate) is not None:
             verdict = with_forget_rate(verdict, samples.labels, training, scores, outcomes, share)
         # The result shows the dataset as the decisions leave it.

@@ -22,7 +22,6 @@ class Inspection:
     """Arrays have an entry for each sample."""
 
     odd_images: Issues  # The outliers, and those of low quality.
-    flawed: np.ndarray  # Those, all copies, and both sides of each leak.
     shortcuts: list[DatasetWarning]
     by_shortcut: np.ndarray  # A shortcut would explain the model's doubt.
     attributes: dict[str, np.ndarray]  # Sites, scanners and the like, by column.
@@ -31,7 +30,6 @@ class Inspection:
         return replace(
             self,
             odd_images=self.odd_images.among(kept),
-            flawed=self.flawed[kept],
             by_shortcut=self.by_shortcut[kept],
             attributes={name: values[kept] for name, values in self.attributes.items()},
         )
@@ -54,7 +52,4 @@ def inspect(
     pairs = groups.cv_groups[training].astype(np.int64) * (labels.max() + 1) + labels[training]
     independent = np.flatnonzero(training)[~pd.Index(pairs).duplicated()]
     shortcuts = find_shortcuts(samples, labels, scores, independent, traits | attributes)
-    seen, held_out = (has_partner(samples, groups.version_sets, m) for m in (training, ~training))
-    odd_images, flawed = Issues.join(odd), groups.has_copy | (seen & held_out).any(axis=0)
-    flawed[odd_images.places] = True
-    return Inspection(odd_images, flawed, *shortcuts, attributes)
+    return Inspection(Issues.join(odd), *shortcuts, attributes)

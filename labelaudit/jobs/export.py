@@ -14,12 +14,12 @@ from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import Dataset, load_dataset
 from labelaudit.data.decisions.labels import as_corrected
 from labelaudit.data.samples import Samples, Skipped
-from labelaudit.export.account import write_account
-from labelaudit.export.files import ACCOUNT, MANIFEST, plan_paths, write_images
-from labelaudit.export.folder import ExportFolder
-from labelaudit.export.remains import what_remains
-from labelaudit.export.selection import as_decided, select
-from labelaudit.export.splits import parse_shares
+from labelaudit.exporting.account import write_account
+from labelaudit.exporting.files import ACCOUNT, MANIFEST, plan_paths, write_images
+from labelaudit.exporting.folder import ExportFolder
+from labelaudit.exporting.remains import what_remains
+from labelaudit.exporting.selection import as_decided, select
+from labelaudit.exporting.splits import parse_shares
 from labelaudit.outputs.review_summary import summarise_review
 from labelaudit.outputs.tables import spreadsheet_csv
 from labelaudit.result import Audit

@@ -86,7 +86,7 @@ def _by_column(audit: Audit) -> list[dict[str, Any]]:
     disputed = audit.label_scores.disputed & ~audit.reviewed
     for column, values in audit.inspection.attributes.items():
         subsets = subset_rates(
-            values, audit.samples.labels, audit.flags.p_wrong, disputed, audit.noise_rate
+            values, audit.label_scores.predicted, audit.flags.p_wrong, disputed, audit.noise_rate
         )
         rows += [
             {"column": column, "value": value, **counts}

@@ -48,16 +48,13 @@ def after_review(
     scores: LabelScores,
     outcomes: Outcomes,
     measured: Rate | None,
-    flawed: np.ndarray,
 ) -> Verdict:
-    """`measured` is a check sample's rate, which beats the model's and is a verdict by itself.
-
-    A drop of a `flawed` sample, such as a leak or a blurred image, says nothing of its label.
-    """
+    """`measured` is a check sample's rate, which beats the model's and is a verdict by itself."""
     before, reviewed = verdict.flags, outcomes.reviewed
     is_open, reason = outcomes.is_open, None if measured else verdict.reason
     p_wrong, suspect = before.p_wrong.copy(), before.suspect & is_open
-    informative = reviewed & ~(outcomes.dropped & flawed & ~outcomes.drawn & ~is_listed(scores))
+    # A leak or a blurred image is dropped whatever its label.
+    informative = reviewed & ~(outcomes.dropped & ~outcomes.drawn & ~is_listed(scores))
     for split in (training, *(samples.splits == s for s in pd.unique(samples.splits[~training]))):
         if not (answered := informative & split).any():
             continue

@@ -11,7 +11,7 @@ from labelaudit.rate.interval import Rate, interval_around
 _PRIOR_ROWS = 5
 _STEPS = 30
 _CHANCE = 0.002  # That any value of a column stands out by accident.
-_LEAST_RATIO = 1.5
+_LEAST_RATIO = 1.5  # Of the odds.
 
 
 class Subset(NamedTuple):
@@ -22,7 +22,11 @@ class Subset(NamedTuple):
 
 
 def subset_rates(
-    values: np.ndarray, labels: np.ndarray, p_wrong: np.ndarray, disputed: np.ndarray, whole: Rate
+    values: np.ndarray,
+    predicted: np.ndarray,
+    p_wrong: np.ndarray,
+    disputed: np.ndarray,
+    whole: Rate,
 ) -> dict[str, Subset]:
     """Each p_wrong assumes the dataset's rate, which would pull every value's towards it.
 
@@ -37,9 +41,9 @@ def subset_rates(
         rates = (np.bincount(codes, odds / (1 + odds)) + _PRIOR_ROWS * prior) / (
             sizes + _PRIOR_ROWS
         )
-    hits, expected = np.bincount(codes, disputed), _expected_shares(codes, labels, disputed)
+    hits, expected = np.bincount(codes, disputed), _expected_shares(codes, predicted, disputed)
     unlikely = bdtrc(hits - 1, sizes, expected) < _CHANCE / len(sizes)
-    stands_out = unlikely & (hits > _LEAST_RATIO * expected * sizes)
+    stands_out = unlikely & (hits * (1 - expected) > _LEAST_RATIO * expected * (sizes - hits))
     plain, shares = whole.low / max(whole.estimate, 1e-9), hits / sizes
     return {
         name: Subset(
@@ -52,10 +56,10 @@ def subset_rates(
     }
 
 
-def _expected_shares(codes: np.ndarray, labels: np.ndarray, disputed: np.ndarray) -> np.ndarray:
-    """By class, since a site that sees the hard class is no bad site."""
+def _expected_shares(codes: np.ndarray, predicted: np.ndarray, disputed: np.ndarray) -> np.ndarray:
+    """By predicted class, since a site that sees the hard class is no bad site."""
     rows = pd.Series(disputed.astype(float))
-    in_class, in_both = rows.groupby(labels), rows.groupby([labels, codes])
+    in_class, in_both = rows.groupby(predicted), rows.groupby([predicted, codes])
     hits, sizes = (in_class.transform(f) - in_both.transform(f) for f in ("sum", "size"))
     elsewhere = (hits + 2 * in_class.transform("mean")) / (sizes + 2)
     return elsewhere.groupby(codes).mean().to_numpy()

@@ -146,7 +146,9 @@ def _reason(
     # For each class: 0 if its labels are plainly right or wrong, and 0.25 if each is a toss-up.
     undecided = pd.Series(p_wrong * (1 - p_wrong)).groupby(labels[assessed]).mean()
     # Heavy noise leaves more labels undecided even where the classes are distinct.
-    if undecided.mean() > _MOST_UNDECIDED + min(scores.plain_rate.mean() ** 2 / 2, _MOST_UNDECIDED):
+    limit = _MOST_UNDECIDED + min(scores.plain_rate.mean() ** 2 / 2, _MOST_UNDECIDED)
+    # Among grades, the overlap of neighbours is not counted as error in the first place.
+    if undecided.mean() > limit and np.isnan(scores.grades_off).all():
         return "The images separate the classes too weakly to tell wrong labels from hard images."
     if abs(estimate - p_wrong.mean()) > _LARGEST_DISAGREEMENT:
         return "The estimator does not fit this dataset: its rate is far from what the scores show."

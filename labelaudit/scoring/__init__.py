@@ -87,6 +87,8 @@ def score_split(
         suggested=found.suggested,
         suggested_share=found.suggested_share,
         assessed=np.ones(len(rows), bool),  # `score` decides that, from the training rows.
+        borderline=np.zeros(len(rows), bool),
+        grades_off=np.full(len(rows), np.nan, np.float32),
     )
 
 

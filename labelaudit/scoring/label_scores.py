@@ -23,6 +23,8 @@ class LabelScores(Columns):
     suggested: np.ndarray  # The likeliest class other than the label.
     suggested_share: np.ndarray  # Its part of p_wrong.
     assessed: np.ndarray  # Whether the model can recognise the label's class at all.
+    borderline: np.ndarray  # Worth a reading, and never a suspect.
+    grades_off: np.ndarray  # From the expected grade. NaN where the classes have no order.
 
     def on_scale_of(self, other: "LabelScores", rows: np.ndarray) -> "LabelScores":
         """These `rows` keep their order, and take the other's losses and so its rate.

@@ -17,7 +17,7 @@ _CHANCE_PLAIN_RATE = 0.005  # Clean labels show up to this much.
 
 
 def is_listed(scores: LabelScores) -> np.ndarray:
-    return scores.disputed | (scores.p_wrong > LISTED)
+    return scores.disputed | scores.borderline | (scores.p_wrong > LISTED)
 
 
 def worst(loss: np.ndarray, among: np.ndarray, count: float) -> np.ndarray:
@@ -30,7 +30,7 @@ def worst(loss: np.ndarray, among: np.ndarray, count: float) -> np.ndarray:
 def best_guess(scores: LabelScores, estimate: float) -> np.ndarray:
     """Without a verdict nothing is removed, so the cut is halfway up to the disagreements."""
     count = (estimate * len(scores) + scores.disputed.sum()) / 2
-    return worst(scores.loss, is_listed(scores), count)
+    return worst(scores.loss, is_listed(scores) & ~scores.borderline, count)
 
 
 def within_limits(scores: LabelScores, labels: np.ndarray, likely: np.ndarray) -> np.ndarray:

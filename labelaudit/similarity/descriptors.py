@@ -16,7 +16,9 @@ _RINGS, _ANGLES, _FREQUENCIES = 8, 32, 8
 
 class Descriptors(NamedTuple):
     points: np.ndarray
-    squares: np.ndarray  # Each vector's squared length, before it was cut to its components.
+    # Of the features alone, since a foreign image may well have a usual outline.
+    components: np.ndarray
+    squares: np.ndarray  # Their squared length, before it was cut to those.
 
 
 def describe(features: Vectors, quadrant_columns: int, grey: np.ndarray | None) -> Descriptors:
@@ -39,13 +41,18 @@ def describe(features: Vectors, quadrant_columns: int, grey: np.ndarray | None) 
     scale = np.hstack([(s + 0.05 * s.mean() + 1e-12) * len(s) ** 0.5 for s in spreads])
     mean = np.hstack([part.mean(axis=0) for part in sample])
     axes = _principal_axes((np.hstack(sample) - mean) / scale)
-    found = Descriptors(np.empty((count, axes.shape[1]), np.float32), np.empty(count, np.float32))
+    own = len(axes) - (0 if grey is None else _RINGS * _FREQUENCIES)
+    own_axes = axes if grey is None else linalg.qr(axes[:own], mode="economic")[0]
+    points, squares = np.empty((count, axes.shape[1]), np.float32), np.empty(count, np.float32)
+    components = points if grey is None else np.empty((count, own_axes.shape[1]), np.float32)
     for rows in chunks(np.arange(count)):
         values = np.hstack(read(rows))
         values -= mean
         values /= scale
-        found.points[rows], found.squares[rows] = values @ axes, np.vecdot(values, values)
-    return found
+        points[rows], squares[rows] = values @ axes, np.vecdot(values[:, :own], values[:, :own])
+        if grey is not None:
+            components[rows] = values[:, :own] @ own_axes
+    return Descriptors(points, components, squares)
 
 
 def whitened(points: np.ndarray) -> np.ndarray:

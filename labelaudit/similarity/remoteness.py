@@ -31,7 +31,7 @@ def remoteness(descriptors: Descriptors, rows: np.ndarray) -> np.ndarray:
 
 def _mean_distances(descriptors: Descriptors, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
     """What the components leave of two images is taken to be at right angles."""
-    points, squares = descriptors
+    _, points, squares = descriptors
     doubled = -2 * points[others].T
 
     def measure(part: Sequence[int]) -> np.ndarray:

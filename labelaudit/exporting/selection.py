@@ -7,7 +7,7 @@ import pandas as pd
 
 from labelaudit.core.errors import InputError
 from labelaudit.data.samples import DROPPED, Samples
-from labelaudit.export.splits import draw_splits
+from labelaudit.exporting.splits import draw_splits
 from labelaudit.features import Embedded
 from labelaudit.issues.conflicts import find_conflicts
 from labelaudit.issues.leaks import has_partner

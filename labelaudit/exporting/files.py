@@ -14,7 +14,7 @@ from labelaudit.core.options import Runtime
 from labelaudit.core.parallel import map_batches
 from labelaudit.data.pixels.sources import Source, is_dicom, slice_files
 from labelaudit.data.samples import Samples
-from labelaudit.export.names import Names, folder_names, split_suffix
+from labelaudit.exporting.names import Names, folder_names, split_suffix
 
 MANIFEST, ACCOUNT = "manifest.csv", "QUALITY.md"
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from labelaudit.core.errors import counted, some
-from labelaudit.export.selection import SUSPECT
+from labelaudit.exporting.selection import SUSPECT
 from labelaudit.features import Embedded
 from labelaudit.features.values import ImageFeatures
 from labelaudit.issues.conflicts import find_conflicts
