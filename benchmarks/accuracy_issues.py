@@ -15,6 +15,7 @@ import labelaudit
 from labelaudit.data.noise import plant_noise
 
 MEDICAL = ("busi", "knee_kl", "ham10000", "malaria", "pneumoniamnist")
+PEER_KINDS = ("blurry", "dark", "light", "low_information", "odd_size", "odd_aspect_ratio")
 MANY = (*MEDICAL, "covid_ct", "mitosis", "blood_cells", "fashion", "cifar10n")
 
 
@@ -78,9 +79,9 @@ def _cleanvision(folder, files):
 
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         lab = Imagelab(data_path=folder, verbose=False)
-        lab.find_issues({"blurry": {}, "dark": {}}, n_jobs=1, verbose=False)
+        lab.find_issues({kind: {} for kind in PEER_KINDS}, n_jobs=1, verbose=False)
     found = lab.issues.rename(lambda path: Path(path).name).loc[files]
-    return (found["is_blurry_issue"] | found["is_dark_issue"]).to_numpy()
+    return found[[f"is_{kind}_issue" for kind in PEER_KINDS]].any(axis=1).to_numpy()
 
 
 def quality(data):

@@ -11,7 +11,8 @@ from left_out import ROOT, estimator_without
 from PIL import Image
 
 from labelaudit import Settings
-from labelaudit.audit import Auditor, make_scorer, prepare
+from labelaudit.audit import Auditor, prepare
+from labelaudit.audit.scorer import make_scorer
 from labelaudit.core.progress import SILENT
 from labelaudit.data import load_dataset
 from labelaudit.rate.verdict import reach_verdict
@@ -95,10 +96,8 @@ class LabelSet:
 
     def subset(self, count, seed):
         kept = np.random.default_rng(seed).permutation(len(self.truth)) < count
-        embedded, groups = self.prepared.embedded.without(~kept, ""), self.prepared.groups[kept]
-        return LabelSet(
-            self.name, replace(self.prepared, embedded=embedded, groups=groups), self.truth[kept]
-        )
+        prepared = self.prepared.among(self.prepared.embedded.without(~kept, ""))
+        return LabelSet(self.name, prepared, self.truth[kept])
 
 
 @cache

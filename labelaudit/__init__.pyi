@@ -18,5 +18,6 @@ from .jobs.review import review as review
 from .jobs.scan import estimate_rate as estimate_rate
 from .jobs.scan import scan as scan
 from .result import Audit as Audit
+from .result import MultiLabelAudit as MultiLabelAudit
 
 __version__: str

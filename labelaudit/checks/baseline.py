@@ -16,7 +16,7 @@ from labelaudit.features import FeatureSource
 from labelaudit.features.encoders.spec import DEFAULT_NETWORKS, EncoderSpec
 from labelaudit.features.values import ImageFeatures
 from labelaudit.findings import class_rates, overlaps
-from labelaudit.result import Audit
+from labelaudit.result import Audit, Result
 
 Fingerprint = Annotated[str, Meta(pattern="^[0-9a-f]{32}$")]
 
@@ -39,6 +39,7 @@ class Baseline:
     encoder: EncoderSpec | None  # None if no image was read, and in format 1.
     identity: Identity
     samples: dict[str, list[Fingerprint]]  # By label.
+    findings: tuple["Baseline", ...] = ()  # Of several, each has the rates and samples of its own.
 
 
 def _from_format_1(old: Fields) -> Fields:
@@ -73,26 +74,42 @@ def pinned_source(baseline: Baseline, asked: EncoderOptions | SuppliedVectors) -
     return replace(spec, backbones=tuple(replace(b, precision="int8") for b in spec.backbones))
 
 
-def counts(audit: Audit) -> dict[str, int]:
+def counts(audit: Result) -> dict[str, int]:
     found = overlaps(audit)
     return {
         "max_copies_across_splits": found["across_splits"],
         "max_patients_across_splits": found["patients_across_splits"],
         "max_conflicts": found["conflicting_labels"],
-        "max_leaks": int(audit.of_kind("leak").sum()),
-        "max_outliers": int(audit.of_kind("outlier").sum()),
-        "max_low_quality": int(audit.of_kind("quality").sum()),
-        "max_unreadable": audit.coverage.unreadable,
+        "max_leaks": len(audit.rows_with("leak")),
+        "max_outliers": len(audit.rows_with("outlier")),
+        "max_low_quality": len(audit.rows_with("quality")),
+        "max_unreadable": int(audit.embedded.skipped.unreadable.sum()),
     }
 
 
-def record(audit: Audit) -> Baseline:
+def record(audit: Result) -> Baseline:
+    if isinstance(audit, Audit):
+        own = _record_labels(audit)
+        return replace(own, measures=counts(audit) | own.measures)
+    findings, name = tuple(map(_record_labels, audit.parts)), audit.dataset.label_column.name
+    whole = replace(findings[0], label_column=name, class_rates={}, samples={})
+    return replace(whole, measures={**counts(audit)}, findings=findings)
+
+
+def for_part(baseline: Baseline | None, audit: Audit) -> Baseline | None:
+    if baseline is None or not audit.is_finding:
+        return baseline
+    name = audit.dataset.label_column.name
+    return next((own for own in baseline.findings if own.label_column == name), None)
+
+
+def _record_labels(audit: Audit) -> Baseline:
     rate = {"max_rate": audit.noise_rate.estimate} if audit.conclusive else {}
     identity = identity_for(audit.features)
     prints = pd.Series(fingerprints(identity, audit.samples, audit.features))
     return Baseline(
         audit.dataset.label_column.name,
-        {**counts(audit), **rate},
+        rate,
         class_rates(audit, audit.training) if audit.conclusive else {},
         _method(audit),
         audit.features.spec if isinstance(audit.features, ImageFeatures) else None,
@@ -126,4 +143,5 @@ def on_todays_scale(baseline: Baseline, audit: Audit, known: np.ndarray) -> Base
 
 def _method(audit: Audit) -> Method:
     estimator = "check sample" if audit.measurement else audit.estimator.fingerprint
-    return Method(audit.features.fingerprint, audit.estimator.loss_kind, estimator)
+    labels = " of grades" if audit.settings.grades else " of votes" if audit.votes else ""
+    return Method(audit.features.fingerprint, audit.estimator.loss_kind + labels, estimator)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from labelaudit.audit import make_scorer
+from labelaudit.audit.scorer import make_scorer
 from labelaudit.checks.check import Check, status_of
 from labelaudit.core.options import Runtime
 from labelaudit.data.samples import is_in

@@ -1,11 +1,12 @@
 """Each rule, applied to an audit."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from labelaudit.checks.baseline import Baseline, counts, known_rows, on_todays_scale
+from labelaudit.checks.baseline import Baseline, counts, for_part, known_rows, on_todays_scale
 from labelaudit.checks.check import Check, status_of
 from labelaudit.checks.new_samples import check_new_samples
 from labelaudit.core.errors import some
@@ -14,7 +15,7 @@ from labelaudit.core.rules import Rules, option
 from labelaudit.data.samples import DROPPED
 from labelaudit.features.values import ImageFeatures
 from labelaudit.findings import class_rates
-from labelaudit.result import Audit
+from labelaudit.result import Audit, Result
 
 _MOST_UNREADABLE = 0.1
 _WAY_ON = (
@@ -35,44 +36,54 @@ _IN_IMAGES = {"max_copies_across_splits", "max_conflicts", "max_leaks", "max_low
 
 
 def run_checks(
-    audit: Audit, rules: Rules, baseline: Baseline | None, runtime: Runtime
+    audit: Result, rules: Rules, baseline: Baseline | None, runtime: Runtime
 ) -> list[Check]:
     """A baseline raises each limit to what it measured, so only what got worse can fail."""
-    known = known_rows(audit, baseline) if baseline else np.zeros(len(audit.samples), bool)
-    baseline = baseline and on_todays_scale(baseline, audit, known)
     before, now, checks = baseline.measures if baseline else {}, counts(audit), []
+    for part in audit.parts:
+        own = _rate_checks(part, rules, for_part(baseline, part), runtime)
+        finding = f" of {part.dataset.label_column.name}" * part.is_finding
+        checks += [replace(check, rule=check.rule + finding) for check in own]
     for name, limit in rules.limits.items():
         if name in _COUNTED:
             checks.append(_count(audit, name, now[name], max(limit, before.get(name, 0))))
-        elif audit.reason:
-            checks.append(Check(_rule(name), "cannot tell", None, limit, audit.reason))
+    return checks
+
+
+def _rate_checks(
+    audit: Audit, rules: Rules, baseline: Baseline | None, runtime: Runtime
+) -> Iterator[Check]:
+    known = known_rows(audit, baseline) if baseline else np.zeros(len(audit.samples), bool)
+    baseline = baseline and on_todays_scale(baseline, audit, known)
+    before = baseline.measures if baseline else {}
+    for name, limit in rules.limits.items():
+        if name in _COUNTED:
+            continue
+        if audit.reason:
+            yield Check(_rule(name), "cannot tell", None, limit, audit.reason)
         elif name == "max_class_rate":
             earlier = baseline.class_rates if baseline else {}
             allowed = {label: max(limit, rate + rules.tolerance) for label, rate in earlier.items()}
-            checks.append(_unless_partial(audit, _class_rate(audit, allowed, limit)))
+            yield _unless_partial(audit, _class_rate(audit, allowed, limit))
         else:
-            allowance = before[name] + rules.tolerance if name in before else 0
-            checks.append(
-                _unless_partial(
-                    audit, _rate(audit, known, max(limit, allowance), by_estimate=name in before)
-                )
-            )
-            checks += [check_new_samples(audit, known, limit, runtime)] if baseline else []
-    return checks
+            raised = max(limit, before[name] + rules.tolerance if name in before else 0)
+            yield _unless_partial(audit, _rate(audit, known, raised, by_estimate=name in before))
+            if baseline:
+                yield check_new_samples(audit, known, limit, runtime)
 
 
 def _rule(name: str) -> str:
     return option(name).removeprefix("--")
 
 
-def _count(audit: Audit, name: str, count: int, limit: float) -> Check:
+def _count(audit: Result, name: str, count: int, limit: float) -> Check:
     if count <= limit and (obstacle := _obstacle(audit, name)):
         return Check(_rule(name), "cannot tell", None, limit, obstacle)
     message = f"{_COUNTED[name]}: {count:,}; the limit is {limit:,}."
     return Check(_rule(name), status_of(count, count, limit), count, limit, message)
 
 
-def _obstacle(audit: Audit, name: str) -> str | None:
+def _obstacle(audit: Result, name: str) -> str | None:
     """Why a low count would prove nothing."""
     if name in _IN_IMAGES and not isinstance(audit.features, ImageFeatures):
         return "Near-copies and low quality can only be found in images."
@@ -87,7 +98,7 @@ def _obstacle(audit: Audit, name: str) -> str | None:
     return None
 
 
-def _unseen_share(audit: Audit, name: str) -> float:
+def _unseen_share(audit: Result, name: str) -> float:
     """In the worst split. A row without a label can leak, but cannot conflict."""
     skipped, splits = audit.embedded.skipped, audit.dataset.samples.splits
     unseen = np.zeros(len(splits))
@@ -118,7 +129,7 @@ def _rate(audit: Audit, known: np.ndarray, limit: float, *, by_estimate: bool) -
 
 
 def _rests_on_a_shortcut(audit: Audit) -> bool:
-    return not audit.measurement and (audit.inspection.by_shortcut & audit.flags.doubtful).any()
+    return not audit.measurement and (audit.shortcuts.explained & audit.flags.doubtful).any()
 
 
 def _class_rate(audit: Audit, allowed: dict[str, float], limit: float) -> Check:

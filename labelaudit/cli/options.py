@@ -21,7 +21,7 @@ Overwrite = Annotated[
 
 _MANIFEST = {
     "path_column": (str | None, "The column with file paths or ids."),
-    "label_column": (str | None, "The column with labels, or the one finding to audit."),
+    "label_column": (str | None, "The column with labels, or several with findings: a,b,c."),
     "group_column": (str | None, "The column with patient ids; '' for none."),
     "split_column": (str | None, "The column with train, val and test; '' for none."),
     "root": (Path | None, "Where paths start, if not at the manifest's folder."),
@@ -30,6 +30,8 @@ _MANIFEST = {
     "ignore_label": (list[str] | None, "A label to leave unscored, such as -1. Repeatable."),
 }
 _MODEL = {
+    "annotator_columns": (list[str] | None, "Columns with several people's labels: a,b,c."),
+    "grades": (list[str] | None, "The classes in their order, such as none,mild,severe."),
     "by": (
         list[str] | None,
         "Give rates and warnings by this column. Repeatable.",

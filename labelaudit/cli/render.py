@@ -13,14 +13,14 @@ if TYPE_CHECKING:
     from labelaudit.jobs.clean import Cleaning
     from labelaudit.jobs.export import Export
     from labelaudit.jobs.gate import Gate
-    from labelaudit.jobs.scan import Scan
-    from labelaudit.result import Audit
+    from labelaudit.jobs.scan import MultiLabelScan, Scan
+    from labelaudit.result import Result
 
 _ROWS = 10
 _interval = "{low:.1%} to {high:.1%}".format
 
 
-def rate(audit: "Audit") -> None:
+def rate(audit: "Result") -> None:
     first, *rest = audit.headline()
     say(first, "bold" if audit.conclusive else "bold yellow")
     for line in rest:
@@ -37,17 +37,33 @@ def priorities(summary: dict[str, Any]) -> None:
         say()
 
 
-def scan(result: "Scan") -> None:
+def scan(result: "Scan | MultiLabelScan") -> None:
     summary = result.summary
     priorities(summary)
     rate(result)
-    guess = "" if result.conclusive else " (a best guess; none is removed)"
+    guess = (
+        "" if any(part.conclusive for part in result.parts) else " (a best guess; none is removed)"
+    )
     say(f"Suspects: {summary['suspects']:,} of {summary['samples']:,} samples{guess}")
     say(f"Doubtful: {summary['issues']['doubtful']:,} more, to review and never removed unseen")
     if review := summary["review"]:
         say(review["paragraph"])
-    if result.conclusive:
-        _rates(result)
+    if result.conclusive and summary["by_class"]:
+        _rates(summary)
+    if annotators := summary.get("annotators"):
+        worst = sorted((r for r in annotators if r["votes"]), key=lambda r: -r["error_rate"])
+        show_table(
+            ("Annotator", "Votes", "Wrong", "Commonest confusion"),
+            (
+                (
+                    r["annotator"],
+                    f"{r['votes']:,}",
+                    f"{r['error_rate']:.1%}",
+                    r["confusions"].partition("%")[0] + "%" * bool(r["confusions"]),
+                )
+                for r in worst[:_ROWS]
+            ),
+        )
     _by_column(summary)
     for name, what in (
         ("across_splits", "Sets of copies that span splits"),
@@ -65,8 +81,8 @@ def scan(result: "Scan") -> None:
         root_hint(cleaned, result.dataset.root)
 
 
-def _rates(result: "Scan") -> None:
-    classes, splits = result.summary["by_class"], result.summary["by_split"]
+def _rates(summary: dict[str, Any]) -> None:
+    classes, splits = summary["by_class"], summary["by_split"]
     worst = sorted(classes, key=lambda row: -row["noise_rate"] if row["assessed"] else -2)[:_ROWS]
     show_table(
         (
@@ -109,7 +125,7 @@ def _by_column(summary: dict[str, Any]) -> None:
             ("Column", "Value", "Samples", "Disputed", "Wrong"),
             (
                 (
-                    column,
+                    f"{column}, for {r['label_column']}" if "label_column" in r else column,
                     r["value"] + " (stands out)" * r["stands_out"],
                     f"{r['samples']:,}",
                     f"{r['disputed_share']:.1%}",
@@ -130,8 +146,9 @@ def cleaning(result: "Cleaning") -> None:
     say(f"Kept {counted(result.kept, 'row')} in {result.files[0]}")
     say(f"Removed {counted(len(result.removed), 'row')}, saved in {result.files[1]}")
     for file in result.files[2:] if result.relabelled else ():
-        say(f"Relabelled {counted(len(result.relabelled), 'row')}; the old labels are in {file}")
-    if spared := (result.audit.flags.suspect & result.audit.samples.held_out).sum():
+        verb = "Changed findings in" if result.audit.dataset.label_column.findings else "Relabelled"
+        say(f"{verb} {counted(len(result.relabelled), 'row')}; the old labels are in {file}")
+    if spared := sum((p.flags.suspect & p.samples.held_out).sum() for p in result.audit.parts):
         say(f"Left {counted(spared, 'suspect')} outside the training rows alone; see scan.")
     root_hint(result.files[0], result.audit.dataset.root)
 

@@ -28,6 +28,7 @@ class LayoutOptions:
     class_level: int | None = None
     blank_label: str | None = None
     ignore_label: Sequence[str] = ()
+    annotator_columns: Sequence[str] = ()
     needs_images: bool = True
 
 

@@ -42,6 +42,8 @@ class Settings:
         class_level: Which folders name the classes, where that is unclear: 1 for the top ones.
         blank_label: The label that a blank cell stands for.
         ignore_label: Labels to leave unscored.
+        annotator_columns: Columns with several people's labels, whose consensus is the label.
+        grades: The classes in their order. Both take a list, or names joined by commas.
         by: Columns, such as a site, to give rates and warnings for. Those with usual names count
             anyway, unless one of these is "".
         model: "probe", a head on frozen features, or "network", trained on the images.
@@ -72,6 +74,8 @@ class Settings:
     class_level: int | None = None
     blank_label: str | None = None
     ignore_label: Sequence[str] = ()
+    annotator_columns: Sequence[str] = ()
+    grades: Sequence[str] = ()
     by: Sequence[str] = ()
     model: ModelName = "probe"
     recipe: RecipeName | None = None
@@ -94,6 +98,12 @@ class Settings:
             given = getattr(self, name)
             texts = map(str, [given] if isinstance(given, str | int) else given)
             object.__setattr__(self, name, tuple(texts))
+        for name in ("annotator_columns", "grades"):
+            object.__setattr__(self, name, _names(name, getattr(self, name)))
+        if self.grades and self.annotator_columns:
+            raise InputError(
+                "Give --annotator-columns without --grades: it learns their confusions."
+            )
         if self.blank_label is not None:
             object.__setattr__(self, "blank_label", str(self.blank_label))
         require_fraction("--forget-rate", self.forget_rate)
@@ -111,6 +121,8 @@ class Settings:
             object.__setattr__(self, "model", "network")
         if self.model == "network" and (self.encoder or not self.needs_images):
             raise InputError("--model network learns from the images: it takes no other features.")
+        if self.model == "network" and (self.grades or self.annotator_columns):
+            raise InputError("--grades and --annotator-columns need the default --model probe.")
         if self.cluster is not None and not (self.cluster and self.needs_images):
             raise InputError("--cluster takes a scheduler's address, and only encodes images.")
         if self.seed < 0:
@@ -153,6 +165,16 @@ class Settings:
     def cache_folder(self) -> Path:
         chosen = self.cache_dir or os.environ.get("LABELAUDIT_CACHE_DIR")
         return Path(chosen).expanduser() if chosen else user_cache_path("labelaudit", False)
+
+
+def _names(name: str, given: str | Sequence[object]) -> tuple[str, ...]:
+    texts = [given] if isinstance(given, str) else [*map(str, given)]
+    names = tuple(text.strip() for text in (texts[0].split(",") if len(texts) == 1 else texts))
+    fewest = 3 if name == "grades" else 2
+    if names and not fewest <= len({text.casefold() for text in names} - {""}) == len(names):
+        option = name.replace("_", "-")
+        raise InputError(f"--{option} takes {fewest} or more different names, joined by commas.")
+    return names
 
 
 def require_fraction(option: str, value: float | None) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 from labelaudit.core.errors import InputError
 from labelaudit.data.dataset import Dataset
 from labelaudit.data.manifests.columns import describe_header, find_column, simplified
-from labelaudit.data.manifests.labels import merge_spellings
+from labelaudit.data.manifests.spelling import merge_spellings
 
 _USUAL_WORDS = (
     "site", "center", "centre", "hospital", "institution", "clinic", "source", "scanner", "device",

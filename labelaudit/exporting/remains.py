@@ -8,7 +8,7 @@ from labelaudit.exporting.selection import SUSPECT
 from labelaudit.features import Embedded
 from labelaudit.features.values import ImageFeatures
 from labelaudit.issues.conflicts import find_conflicts
-from labelaudit.result import Audit
+from labelaudit.result import Result
 from labelaudit.similarity import Groups
 
 _UNREVIEWED = {
@@ -18,7 +18,7 @@ _UNREVIEWED = {
 }
 
 
-def what_remains(audit: Audit, kept: Embedded, groups: Groups, *, redrawn: bool) -> list[str]:
+def what_remains(audit: Result, kept: Embedded, groups: Groups, *, redrawn: bool) -> list[str]:
     samples, lines = kept.samples, []
     places, nobody = np.arange(len(samples)), np.zeros(len(samples), bool)
     if len(conflicts := find_conflicts(samples.labels, groups.copy_sets, places, nobody).places):
@@ -27,7 +27,7 @@ def what_remains(audit: Audit, kept: Embedded, groups: Groups, *, redrawn: bool)
             f"another label: {some(samples.ids[conflicts], 20)}."
         )
     for kinds, what in _UNREVIEWED.items():
-        if count := np.isin(audit.samples.rows[audit.of_kind(*kinds)], samples.rows).sum():
+        if count := np.isin(audit.rows_with(*kinds), samples.rows).sum():
             lines.append(f"Unreviewed: {counted(count, 'image')} {what}.")
     sizes = pd.crosstab(samples.labels, samples.splits)
     for split in sizes.columns[(sizes == 0).any()]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from labelaudit.core.errors import InputError
-from labelaudit.data.samples import DROPPED, Samples
+from labelaudit.data.samples import Samples
 from labelaudit.exporting.splits import draw_splits
 from labelaudit.features import Embedded
 from labelaudit.issues.conflicts import find_conflicts
@@ -72,10 +72,3 @@ def _spare_copies(
     places = places[np.lexsort((samples.rows[places], ~read[places]))]
     keys = pd.DataFrame({"set": groups.copy_sets[places], "label": samples.labels[places]})
     return places[keys.duplicated()]
-
-
-def as_decided(readable: Embedded, labels: np.ndarray, dropped: np.ndarray) -> Embedded:
-    """With these labels, which go by row, and without the `dropped` rows."""
-    samples = replace(readable.samples, labels=labels[readable.samples.rows])
-    kept = replace(readable, samples=samples).without(np.isin(samples.rows, dropped), DROPPED)
-    return replace(kept, skipped=kept.skipped.plus(dropped, DROPPED))

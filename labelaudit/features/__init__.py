@@ -1,13 +1,14 @@
 """From samples to features: the encoders, their cache, and the threads or cluster that run them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from labelaudit.core.options import EncoderOptions, Runtime, SuppliedVectors
 from labelaudit.data import Dataset
 from labelaudit.data.contents import content_order, read_contents, skip_unreadable, with_patients
-from labelaudit.data.samples import Samples, Skipped
+from labelaudit.data.samples import DROPPED, Samples, Skipped
 from labelaudit.features.encoders.spec import EncoderSpec
 from labelaudit.features.execution import open_workers
 from labelaudit.features.images import encode_images, require_weights
@@ -30,6 +31,11 @@ class Embedded:
             return self
         skipped = self.skipped.plus(self.samples.rows[unwanted], reason)
         return Embedded(self.samples[~unwanted], self.features[~unwanted], skipped)
+
+    def after_drops(self, rows: Sequence[int]) -> "Embedded":
+        """Even a row that was skipped for another reason now counts as dropped."""
+        kept = self.without(np.isin(self.samples.rows, rows), DROPPED)
+        return replace(kept, skipped=kept.skipped.plus(np.array(rows), DROPPED))
 
     def image_hashes(self, rows: int) -> np.ndarray:
         """By row, or blank. A supplied vector's hash changes with its model, so it is no use."""

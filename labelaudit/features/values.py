@@ -11,7 +11,7 @@ import numpy as np
 from labelaudit.core.errors import InputError, some
 from labelaudit.core.options import VectorKind
 from labelaudit.core.vectors import Blocks, Selection
-from labelaudit.data.manifests.labels import spelling_key
+from labelaudit.data.manifests.spelling import spelling_key
 from labelaudit.features.encoders.spec import EncoderSpec
 from labelaudit.features.thumbnails import Thumbnails
 

@@ -19,7 +19,7 @@ class Issues(Columns):
     places: np.ndarray  # Among the audit's samples.
     kinds: np.ndarray
     details: np.ndarray
-    scores: np.ndarray  # Higher is worse. NaN stands for the label's p_wrong.
+    scores: np.ndarray  # Higher is worse.
 
     @classmethod
     def of(

@@ -1,9 +1,12 @@
 """Labels that the model disputes. A suspect may be removed unseen, and a doubtful one never."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from labelaudit.issues import Issues
 from labelaudit.rate.verdict import Verdict
+from labelaudit.scoring.grades import FAR
 
 _FEWEST_LISTED = 10
 
@@ -31,3 +34,13 @@ def find_doubtful(
         return Issues.of("doubtful", places, details)
     least_sure = ranking[~reviewed[ranking]][:_FEWEST_LISTED]
     return Issues.of("doubtful", least_sure, "not disputed, but among the least certain")
+
+
+def with_grades(found: Issues, grades_off: np.ndarray) -> Issues:
+    """Scored by the distance from the expected grade, which also tells errors from neighbours."""
+    distances = grades_off[found.places].astype(float)
+    words = np.where(distances >= FAR, ": two grades or more off", ": a neighbouring grade")
+    details = np.where(
+        found.kinds == "conflict", found.details, found.details + words.astype(object)
+    )
+    return replace(found, details=details, scores=distances)

@@ -13,6 +13,7 @@ from labelaudit.data.attributes import in_quartiles
 from labelaudit.data.samples import Samples
 from labelaudit.features.thumbnails import Thumbnails
 from labelaudit.issues import DatasetWarning
+from labelaudit.scoring import Partition
 from labelaudit.scoring.label_scores import LabelScores
 
 # Shares of a class's entropy that a column explains: in the labels, or else in the predictions.
@@ -44,10 +45,13 @@ def find_shortcuts(
     samples: Samples,
     labels: np.ndarray,
     scores: LabelScores,
-    counted_rows: np.ndarray,
+    partition: Partition,
     columns: dict[str, np.ndarray],
 ) -> Shortcuts:
-    """`labels` are class numbers. Only `counted_rows`, which are independent, are evidence."""
+    """`labels` are class numbers. A group's training rows with one label count once."""
+    training = np.flatnonzero(partition.training)
+    pairs = partition.cv_groups[training].astype(np.int64) * (labels.max() + 1) + labels[training]
+    counted_rows = training[~pd.Index(pairs).duplicated()]
     found = Shortcuts([], np.zeros(len(labels), bool))
     for column, values in columns.items():
         codes, names = pd.factorize(values)

@@ -16,14 +16,14 @@ from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import load_dataset
 from labelaudit.data.decisions import decision_sources
 from labelaudit.outputs.destination import Destination
-from labelaudit.result import Audit
+from labelaudit.result import Result
 
 
 @dataclass(frozen=True, repr=False)
 class Cleaning:
     """Rows go by the dataset's index. The first of `files` is the cleaned manifest."""
 
-    audit: Audit
+    audit: Result
     files: list[Path]
     _removed_rows: list[int]
     _new_labels: dict[int, str]
@@ -65,6 +65,8 @@ def clean(
 ) -> Cleaning:
     """Removes the training rows' suspects, and applies the decisions.
 
+    Of several findings, a suspect one is marked as unknown, and its row stays.
+
     Args:
         dataset: A folder, a manifest or an .npz; or a DataFrame, or a torch or Hugging Face
             dataset.
@@ -86,12 +88,14 @@ def clean(
     """
     loaded = load_dataset(dataset, settings.layout)
     sources = decision_sources(loaded, settings.decision_sources)
-    files = _files(loaded.output(output, "cleaned"), relabel or bool(sources))
+    files = _files(
+        loaded.output(output, "cleaned"), relabel or bool(sources or loaded.label_column.findings)
+    )
     destination = Destination(files, [loaded], settings.input_files, overwrite)
     audit = run_audit(loaded, settings, progress)
     if not audit.may_remove and not sources:
         raise CannotTellError(f"{audit.reason} Nothing was written.")
-    new_labels = dict(audit.decisions.relabelled) | (_corrections(audit) if relabel else {})
+    new_labels = audit.corrections(relabel=relabel)
     removed = [row for row in audit.removed_rows if row not in new_labels]
     parts = [(loaded.rows_without(removed), new_labels), (removed, {}), (sorted(new_labels), {})]
     destination.write([loaded.manifest(*part) for part in parts[: len(files)]])
@@ -107,9 +111,3 @@ def _files(cleaned: Path | None, relabels: bool) -> list[Path]:
     )
     # Relabelled rows are saved as they were, and an earlier list of them must not go stale.
     return [cleaned, removed, old] if relabels or old.exists() else [cleaned, removed]
-
-
-def _corrections(audit: Audit) -> dict[int, str]:
-    samples, suggested = audit.samples, audit.suggested_labels
-    sure = audit.removable & (audit.flags.p_wrong * audit.label_scores.suggested_share > 0.5)
-    return dict(sorted(zip(samples.rows[sure].tolist(), suggested[sure], strict=True)))

@@ -7,22 +7,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from labelaudit.audit import Auditor, prepare
+from labelaudit.audit import make_auditor, prepare
 from labelaudit.core.options import PathLike, PathOrData
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import Dataset, load_dataset
-from labelaudit.data.decisions.labels import as_corrected
 from labelaudit.data.samples import Samples, Skipped
 from labelaudit.exporting.account import write_account
 from labelaudit.exporting.files import ACCOUNT, MANIFEST, plan_paths, write_images
 from labelaudit.exporting.folder import ExportFolder
 from labelaudit.exporting.remains import what_remains
-from labelaudit.exporting.selection import as_decided, select
+from labelaudit.exporting.selection import select
 from labelaudit.exporting.splits import parse_shares
-from labelaudit.outputs.review_summary import summarise_review
+from labelaudit.features import Embedded
+from labelaudit.outputs.review_summary import paragraphs
 from labelaudit.outputs.tables import spreadsheet_csv
-from labelaudit.result import Audit
+from labelaudit.result import Result
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Export:
     manifest: pd.DataFrame = field(repr=False)
     left_out: pd.DataFrame = field(repr=False)
     remains: list[str]  # What is still known to be wrong.
-    audit: Audit = field(repr=False)
+    audit: Result = field(repr=False)
 
 
 def export(
@@ -67,25 +67,31 @@ def export(
     loaded = load_dataset(dataset, replace(settings.layout, needs_images=True))
     destination = ExportFolder(Path(output), loaded, settings.input_files, overwrite)
     prepared = prepare(loaded, settings, progress)
-    audit = Auditor(prepared, settings, progress).audit(decisions := prepared.decisions)
-    labels = as_corrected(loaded, loaded.samples, decisions).labels
-    decided = as_decided(prepared.readable, labels, np.array(decisions.dropped, int))
-    reviewed = loaded.samples.rows[decisions.reviewed(loaded.samples.rows)]
+    audit = make_auditor(prepared, settings, progress).audit(prepared.decisions)
+    decided, rows = _as_decided(prepared.readable, audit), loaded.samples.rows
+    reviewed = rows[audit.decisions.reviewed(rows)]
     kept, groups = select(decided, np.array(audit.removed_rows), reviewed, shares, settings.seed)
     remains = what_remains(audit, kept, groups, redrawn=bool(shares))
     samples = kept.samples[np.argsort(kept.samples.rows)]
     samples = replace(samples, splits=_named(samples))
     manifest, left_out = _manifest(loaded, samples), _left_out(loaded, kept.skipped)
-    review = summarise_review(audit)
     name = loaded.path.resolve().name if loaded.path else loaded.name
-    account = write_account(
-        name, manifest, left_out, audit.headline(), [review["paragraph"]] if review else [], remains
-    )
+    account = write_account(name, manifest, left_out, audit.headline(), paragraphs(audit), remains)
     with destination.writing() as folder:
         write_images(folder, samples, manifest["path"].tolist(), link, settings.runtime(progress))
         (folder / MANIFEST).write_bytes(spreadsheet_csv(manifest))
         (folder / ACCOUNT).write_bytes(account)
     return Export(Path(output), manifest, left_out, remains, audit)
+
+
+def _as_decided(readable: Embedded, audit: Result) -> Embedded:
+    labels, corrections = audit.dataset.samples.labels.copy(), audit.corrections()
+    labels[[*corrections]] = [*corrections.values()]
+    samples = replace(readable.samples, labels=labels[readable.samples.rows])
+    decided = replace(readable, samples=samples).without(
+        samples.labels == "", "no finding is known"
+    )
+    return decided.after_drops(audit.decisions.dropped)
 
 
 def _named(samples: Samples) -> np.ndarray:
@@ -102,7 +108,11 @@ def _manifest(dataset: Dataset, samples: Samples) -> pd.DataFrame:
         "group": samples.groups,
         "id": samples.ids,
     }
-    return pd.DataFrame(columns, dtype=object).set_axis(dataset.table.index[samples.rows])
+    table = pd.DataFrame(columns, dtype=object)
+    if findings := dataset.label_column.findings:
+        states = pd.DataFrame([*map(findings.states_of, samples.labels)], columns=findings.names)
+        table = table.join(states, rsuffix="_finding")
+    return table.set_axis(dataset.table.index[samples.rows])
 
 
 def _left_out(dataset: Dataset, skipped: Skipped) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import load_dataset
 from labelaudit.outputs import gate_formats
 from labelaudit.outputs.destination import Destination
-from labelaudit.result import Audit
+from labelaudit.result import Result
 
 _FILES = ("gate.json", "junit.xml", "summary.md", "baseline.json")
 
@@ -25,7 +25,7 @@ _FILES = ("gate.json", "junit.xml", "summary.md", "baseline.json")
 class Gate:
     status: Status
     checks: list[Check]
-    audit: Audit = field(repr=False)
+    audit: Result = field(repr=False)
     files: list[Path] = field(repr=False)
 
     def _repr_markdown_(self) -> str:

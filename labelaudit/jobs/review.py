@@ -4,8 +4,7 @@ import os
 import secrets
 import threading
 import webbrowser
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -15,7 +14,7 @@ from werkzeug.serving import BaseWSGIServer
 from labelaudit.audit import Auditor, prepare
 from labelaudit.core.errors import InputError
 from labelaudit.core.options import PathOrData, is_path
-from labelaudit.core.progress import SILENT, Progress
+from labelaudit.core.progress import SILENT, Progress, Unrepeated
 from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import Dataset, load_dataset
 from labelaudit.data.decisions import decision_sources, default_file
@@ -94,7 +93,7 @@ def review(
     existing = replace(settings, decisions=["", *others, *[file.path] * file.path.exists()])
     with listen(port) as listener:  # Before the long work, in case the port is taken.
         prepared = prepare(loaded, existing, progress)
-        auditor = Auditor(prepared, existing, _Unrepeated(progress))
+        auditor = Auditor(prepared, existing, Unrepeated(progress))
         elsewhere = [answer for source in others for answer in read_answers(source)]
         desk = Desk(prepared, auditor, file, elsewhere, reader.strip())
         if check:
@@ -121,19 +120,3 @@ def _file_to_write(dataset: Dataset, settings: Settings) -> Path:
     if file.exists() and any(each and each.exists() and file.samefile(each) for each in inputs):
         raise InputError(f"{file} is an input too. Choose another file with --decisions.")
     return file
-
-
-class _Unrepeated(Progress):
-    """Each answer brings a new audit, whose notes are mostly those of the last."""
-
-    def __init__(self, progress: Progress) -> None:
-        self._progress = progress
-        self._said: set[str] = set()
-
-    def note(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
-            self._progress.note(text)
-
-    def task(self, description: str, total: int) -> AbstractContextManager[Callable[[int], None]]:  # type: ignore[override]
-        return self._progress.task(description, total)

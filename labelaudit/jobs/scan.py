@@ -16,20 +16,30 @@ from labelaudit.outputs import tables
 from labelaudit.outputs.destination import Destination
 from labelaudit.outputs.report import render_report
 from labelaudit.outputs.summary import summarise
-from labelaudit.result import COLUMNS, Audit
+from labelaudit.result import Audit, MultiLabelAudit, Result
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Scan(Audit):
-    """An audit, the content of its summary.json, and the files written, by name without suffix."""
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class _Written:
+    """The content of its summary.json, and the files written, by name without suffix."""
 
     summary: dict[str, Any]
     files: dict[str, Path]
 
 
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Scan(Audit, _Written):
+    """An audit, with its `summary` and `files`."""
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class MultiLabelScan(MultiLabelAudit, _Written):
+    """The same, for several findings."""
+
+
 def estimate_rate(
     dataset: PathOrData, settings: Settings = DEFAULTS, *, progress: Progress = SILENT
-) -> Scan:
+) -> Scan | MultiLabelScan:
     """Audits a dataset, and writes nothing.
 
     Args:
@@ -56,7 +66,7 @@ def scan(
     check: int | None = None,
     overwrite: bool = False,
     progress: Progress = SILENT,
-) -> Scan:
+) -> Scan | MultiLabelScan:
     """Audits a dataset, and writes the suspects, a cleaned manifest and a page for review.
 
     Args:
@@ -83,15 +93,16 @@ def scan(
     cleaned = "cleaned.parquet" if loaded.table.suffix == ".parquet" else "cleaned.csv"
     names = ["suspects.csv", "issues.csv", "scores.parquet", cleaned, "duplicates.csv"]
     names += ["summary.json", "report.html", *["check.csv"] * bool(check)]
+    names += ["consensus.csv", "annotators.csv"] * bool(settings.annotator_columns)
     files = [folder / name for name in names]
     destination = Destination(files, [loaded], settings.input_files, overwrite)
     audit = run_audit(loaded, settings, progress)
     summary, drawn = summarise(audit), audit.draw_check(check) if check else []
     contents = [  # In the order of `names`.
-        tables.spreadsheet_csv(audit.suspects if top is None else audit.table_of(top)[COLUMNS]),
+        tables.spreadsheet_csv(audit.suspects if top is None else audit.worst(top)),
         tables.spreadsheet_csv(audit.issues),
         tables.parquet(audit.scores),
-        loaded.manifest(loaded.rows_without(audit.removed_rows), audit.decisions.relabelled),
+        loaded.manifest(loaded.rows_without(audit.removed_rows), audit.corrections()),
         tables.spreadsheet_csv(audit.duplicates),
         json.dumps(summary, indent=2).encode() + b"\n",
         render_report(audit, summary, drawn, settings.runtime(progress)),
@@ -99,13 +110,17 @@ def scan(
     if drawn:
         blind = as_table(drawn).drop(columns=["reviewed_label", "final"])
         contents.append(tables.spreadsheet_csv(blind))
+    if isinstance(audit, Audit):
+        by_votes = (audit.consensus, audit.annotators)
+        contents += [tables.spreadsheet_csv(table) for table in by_votes if table is not None]
     destination.write(contents)
     return _as_scan(audit, summary, files)
 
 
-def _as_scan(audit: Audit, summary: dict[str, Any], files: list[Path]) -> Scan:
+def _as_scan(audit: Result, summary: dict[str, Any], files: list[Path]) -> Scan | MultiLabelScan:
     values = {field.name: getattr(audit, field.name) for field in fields(audit)}
-    return Scan(**values, summary=summary, files={file.stem: file for file in files})
+    kind = Scan if isinstance(audit, Audit) else MultiLabelScan
+    return kind(**values, summary=summary, files={file.stem: file for file in files})
 
 
 def _refuse_input_folder(folder: Path, dataset: Dataset) -> None:

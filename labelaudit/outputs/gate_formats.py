@@ -8,12 +8,12 @@ from xml.etree import ElementTree
 from labelaudit.checks.check import Check, overall
 from labelaudit.outputs.markdown import table
 from labelaudit.outputs.summary import noise_rate
-from labelaudit.result import Audit
+from labelaudit.result import Result
 
 FORMAT = 1
 
 
-def as_json(checks: Sequence[Check], audit: Audit) -> bytes:
+def as_json(checks: Sequence[Check], audit: Result) -> bytes:
     content = {
         "format": FORMAT,
         "status": overall(checks),
@@ -33,7 +33,8 @@ def as_junit(checks: Sequence[Check]) -> bytes:
     suites = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(suites, "testsuite", attributes, name="labelaudit")
     for check in checks:
-        case = ElementTree.SubElement(suite, "testcase", classname="labelaudit", name=check.rule)
+        name = "".join(filter(str.isprintable, check.rule))
+        case = ElementTree.SubElement(suite, "testcase", classname="labelaudit", name=name)
         if check.status == "passed":
             ElementTree.SubElement(case, "system-out").text = check.message
         else:

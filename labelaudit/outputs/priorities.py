@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from labelaudit.core.errors import counted
-from labelaudit.result import Audit
+from labelaudit.issues import FLAW_KINDS
+from labelaudit.result import Result
 
 _WARNING_STEPS = {
     "shift": "Compare them in the report. If they are from another source, score them apart.",
@@ -20,8 +23,8 @@ class Priority(NamedTuple):
     next_step: str
 
 
-def priorities(audit: Audit, summary: dict[str, Any]) -> list[dict[str, Any]]:
-    found = [*_of_issues(audit, summary["issues"]), *_of_values(summary)]
+def priorities(audit: Result, summary: dict[str, Any]) -> list[dict[str, Any]]:
+    found = [*_of_issues(audit), *_of_values(summary)]
     found += [  # A warning counts for half, since it may be harmless.
         Priority(w.kind, w.samples, w.share / 2, w.message, _WARNING_STEPS[w.kind])
         for w in audit.warnings
@@ -30,7 +33,8 @@ def priorities(audit: Audit, summary: dict[str, Any]) -> list[dict[str, Any]]:
     return [each._replace(share=round(float(each.share), 5))._asdict() for each in ranked]
 
 
-def _of_issues(audit: Audit, counts: dict[str, int]) -> Iterator[Priority]:
+def _of_issues(audit: Result) -> Iterator[Priority]:
+    counts = {kind: len(audit.rows_with(kind)) for kind in ("conflict", *FLAW_KINDS)}
     total, held_out = len(audit.samples), int((~audit.training).sum())
     yield Priority(
         "leak",
@@ -51,17 +55,18 @@ def _of_issues(audit: Audit, counts: dict[str, int]) -> Iterator[Priority]:
         yield Priority(kind, count, count / total, message, step)
 
 
-def _of_labels(audit: Audit) -> Priority:
+def _of_labels(audit: Result) -> Priority:
     """A doubtful label counts for half, since it is about as likely to be right."""
-    suspects, doubtful = int(audit.flags.suspect.sum()), int(audit.flags.doubtful.sum())
-    if not audit.conclusive:
-        suspects, doubtful = 0, suspects + doubtful
+    sure = (part.samples.rows[part.flags.suspect & part.conclusive] for part in audit.parts)
+    listed = (part.samples.rows[part.flags.suspect | part.flags.doubtful] for part in audit.parts)
+    suspects, total = (len(np.unique(np.concatenate([*rows]))) for rows in (sure, listed))
+    doubtful = total - suspects
     message = f"{counted(doubtful, 'image')} may be labelled wrongly; none is removed unseen."
     step = "Read them with labelaudit review."
     if suspects:
         message = f"{counted(suspects, 'image')} probably {'has' if suspects == 1 else 'have'} "
         message += f"a wrong label, and {doubtful:,} more may."
-        step = "Read them with labelaudit review, or remove the first with labelaudit clean."
+        step = "Read them with labelaudit review, or leave the first to labelaudit clean."
     share = (suspects + doubtful / 2) / len(audit.samples)
     return Priority("labels", suspects + doubtful, share, message, step)
 
@@ -75,5 +80,6 @@ def _of_values(summary: dict[str, Any]) -> Iterator[Priority]:
                 f"its {counted(row['samples'], 'label')} ({row['disputed_share']:.0%}), against "
                 f"{row['disputed_elsewhere']:.0%} elsewhere."
             )
+            message = f"{row['label_column']}: {message}" if "label_column" in row else message
             step = "Find out how those were labelled, or whether the images are harder."
             yield Priority("column", count, row["disputed_share"], message, step)

@@ -7,7 +7,7 @@ from labelaudit import __version__
 from labelaudit.core.errors import counted
 from labelaudit.data.decisions.readers import kappa, reader_of
 from labelaudit.rate.check_sample import Measurement
-from labelaudit.result import Audit
+from labelaudit.result import Audit, Result
 
 
 def summarise_review(audit: Audit) -> dict[str, Any] | None:
@@ -73,4 +73,14 @@ def _measurement(measured: Measurement) -> list[str]:
         f"With the strata weighted by their sizes, the share of wrong labels among the "
         f"{draw.rows:,} training samples was {measured.original_rate}.",
         f"After the corrections it is {measured.remaining_rate}.",
+    ]
+
+
+def paragraphs(result: Result) -> list[str]:
+    """One for each label that has been reviewed."""
+    reviews = ((part, summarise_review(part)) for part in result.parts)
+    return [
+        f"{part.dataset.label_column.name}: " * part.is_finding + review["paragraph"]
+        for part, review in reviews
+        if review
     ]

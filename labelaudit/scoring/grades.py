@@ -8,6 +8,7 @@ With e the head's expected grade for an image, z its true grade and y its label:
 The first is a Gaussian about e, so it also holds the readers' disagreements between neighbours.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +17,6 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
 from labelaudit.scoring import Partition
-from labelaudit.scoring.head import Head
 from labelaudit.scoring.label_scores import LabelScores
 
 FAR = 1.5  # From here on, the nearest grade to the expected one is two away.
@@ -27,15 +27,13 @@ _FITTED_ROWS = 20_000
 
 @dataclass(frozen=True)
 class GradeScorer:
-    head: Head
+    expect: Callable[[np.ndarray], np.ndarray]  # From the labels to out-of-sample grades.
     partition: Partition
     grades: np.ndarray  # Of each class number, from 0.
 
     def __call__(self, labels: np.ndarray, corrected: np.ndarray | None = None) -> LabelScores:
         training, splits, grades = self.partition.training, self.partition.splits, self.grades
-        learnt = grades[labels if corrected is None else corrected]
-        fit = self.head.fit_shares(learnt[self.head.rows, None].astype(np.float32))
-        values = fit.predict(np.arange(len(labels)))[:, 0]
+        values = self.expect(labels if corrected is None else corrected)
         values = (values - values[training].mean()) / (values[training].std() + 1e-9)
         model = _fit(values[training], labels[training], grades)
         rows, parts = [training], [_score(model, values[training], labels[training], grades)]

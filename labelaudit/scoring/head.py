@@ -183,6 +183,27 @@ class Head:
         return lent
 
 
+class SharedHead:
+    """A head as some of its samples see it. It learns the others as their mean, which is no label."""
+
+    def __init__(self, head: Head, places: np.ndarray) -> None:
+        """`places` are those samples, in order, as the head numbers them."""
+        self._head, self._places, self._own = head, places, np.isin(head.rows, places)
+        self.rows = places.searchsorted(head.rows[self._own])
+
+    def fit(self, labels: np.ndarray, classes: int) -> Fit:
+        return self.fit_shares(np.eye(classes, dtype=np.float32)[labels[self.rows]])
+
+    def fit_shares(self, shares: np.ndarray) -> Fit:
+        filled = np.tile(shares.mean(axis=0), (len(self._own), 1))
+        filled[self._own] = shares
+        fit = self._head.fit_shares(filled)
+        return fit._replace(
+            predict=lambda rows: fit.predict(self._places[rows]),
+            with_relatives=fit.with_relatives[self._own],
+        )
+
+
 def _members_by_size(groups: np.ndarray) -> list[np.ndarray]:
     """For each group size above one, a table with one group's row numbers on each line."""
     order = np.argsort(groups, kind="stable")

@@ -8,13 +8,13 @@ from scipy.optimize import linear_sum_assignment
 from labelaudit.core.errors import InputError
 from labelaudit.core.vectors import Vectors, chunks
 from labelaudit.scoring import Partition, score
-from labelaudit.scoring.head import Head
+from labelaudit.scoring.head import Head, SharedHead
 from labelaudit.scoring.label_scores import LabelScores
 
 
 @dataclass(frozen=True)
 class ProbeScorer:
-    head: Head
+    head: Head | SharedHead
     partition: Partition
     ungrouped: np.ndarray  # Rows with no named patient, whose group is of related images.
 
@@ -29,6 +29,14 @@ class ProbeScorer:
         objections[rows] = np.subtract(*rivals).clip(0) * self.ungrouped[rows]
         return score(fit.predict, labels, self.partition, objections)
 
+    def predict(self, shares: np.ndarray) -> np.ndarray:
+        """Out-of-sample scores for all rows, from each row's share in each class."""
+        fit = self.head.fit_shares(shares[self.head.rows].astype(np.float32))
+        return fit.predict(np.arange(len(shares)))
+
+    def expect(self, grades: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return self.predict(grades[labels, None])[:, 0]
+
 
 @dataclass(frozen=True)
 class ProbabilityScorer:
@@ -37,7 +45,7 @@ class ProbabilityScorer:
     partition: Partition
 
     def __call__(self, labels: np.ndarray, corrected: np.ndarray | None = None) -> LabelScores:
-        columns = self._favoured_columns(labels) if self.columns is None else self.columns
+        columns = self._columns(labels)
 
         def predict(rows: np.ndarray) -> np.ndarray:
             values = self.log_probabilities[rows][:, columns]
@@ -45,8 +53,17 @@ class ProbabilityScorer:
 
         return score(predict, labels, self.partition)
 
-    def _favoured_columns(self, labels: np.ndarray) -> np.ndarray:
-        """Each class takes the column that its training rows favour."""
+    def predict(self, shares: np.ndarray) -> np.ndarray:
+        columns = self._columns(shares.argmax(axis=1))
+        return self.log_probabilities[np.arange(len(shares))][:, columns]
+
+    def expect(self, grades: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        return np.exp(self.predict(np.eye(len(grades))[labels])) @ grades
+
+    def _columns(self, labels: np.ndarray) -> np.ndarray:
+        """Without names, each class takes the column that its training rows favour."""
+        if self.columns is not None:
+            return self.columns
         values, classes = self.log_probabilities, labels.max() + 1
         if values.shape[1] < classes:
             raise InputError(f"--probs has {values.shape[1]} columns, for {classes} classes.")

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +10,10 @@ import numpy as np
 from labelaudit.core.options import PathOrData, is_path
 from labelaudit.data.dataset import Dataset
 from labelaudit.data.decisions.answers import Answer
+from labelaudit.data.decisions.findings import sort_answers
 from labelaudit.data.decisions.matching import Reading, match_rows
 from labelaudit.data.decisions.readers import outcome_of
+from labelaudit.data.label_kinds import by_finding
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Decisions:
     # The labels as they were, of rows whose correction the manifest already holds.
     replaced_labels: Mapping[int, str] = field(default_factory=dict)
     lapsed: Mapping[str, str] = field(default_factory=dict)  # Why an id's answer was not used.
+    by_finding: Mapping[str, "Decisions"] = field(default_factory=dict)  # Of a multi-label dataset.
 
     def reviewed(self, rows: np.ndarray) -> np.ndarray:
         return np.isin(rows, [*self.kept, *self.relabelled, *self.dropped])
@@ -40,6 +43,10 @@ class Decisions:
         return np.isin(rows, [*self.unsure, *self.disputed])
 
     def describe(self) -> list[str]:
+        if self.by_finding:
+            own = {name: each for name, each in self.by_finding.items() if each.answers}
+            lines = [f"{name}: {line}" for name, each in own.items() for line in each.describe()]
+            return [*replace(self, by_finding={}).describe(), *lines]
         counts = {"kept": self.kept, "relabelled": self.relabelled, "dropped": self.dropped}
         open_rows = {"unsure": self.unsure, "disputed between readers": self.disputed}
         counts |= {word: rows for word, rows in open_rows.items() if rows}
@@ -71,6 +78,36 @@ def decision_sources(dataset: Dataset, given: Sequence[PathOrData]) -> list[Path
 
 def decide(answers: Sequence[Answer], dataset: Dataset, hashes: np.ndarray) -> Decisions:
     """`hashes` has each row's content hash, blank where it is not known."""
+    if dataset.label_column.findings:
+        return _decide_findings(answers, dataset, hashes)
+    return _decide(answers, dataset, hashes)
+
+
+def _decide_findings(answers: Sequence[Answer], dataset: Dataset, hashes: np.ndarray) -> Decisions:
+    """A drop is of the whole row. A keep of the row holds for each finding that has no answer."""
+    own = sort_answers(answers, dataset)
+    rows = _decide(own[None], dataset, hashes)
+    parts = {name: _decide(own[name], part, hashes) for name, part in by_finding(dataset).items()}
+    dropped = {row for each in (rows, *parts.values()) for row in each.dropped}
+    for name, part in parts.items():
+        answered = {each.row for each in part.readings if each.decision}
+        parts[name] = replace(
+            part,
+            readings=[*part.readings, *(r for r in rows.readings if r.row not in answered)],
+            kept=sorted({*part.kept, *{*rows.kept} - answered} - dropped),
+            dropped=sorted(dropped),
+            relabelled={row: new for row, new in part.relabelled.items() if row not in dropped},
+            unsure=sorted({*part.unsure, *{*rows.unsure, *rows.disputed} - answered} - dropped),
+        )
+    seen = {row for part in parts.values() for row in (*part.kept, *part.relabelled)}
+    return replace(
+        rows, answers=answers, kept=sorted(seen), dropped=sorted(dropped), by_finding=parts
+    )
+
+
+def _decide(answers: Sequence[Answer], dataset: Dataset, hashes: np.ndarray) -> Decisions:
+    if not answers:
+        return Decisions()
     readings, lapsed = match_rows(answers, dataset, hashes)
     by_row = defaultdict(list)
     for reading in readings:

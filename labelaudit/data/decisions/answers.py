@@ -14,7 +14,7 @@ from labelaudit.core.options import PathOrData, is_path
 from labelaudit.data.manifests import read_table
 from labelaudit.data.manifests.columns import describe_header, find_column
 from labelaudit.data.manifests.frame import FrameTable
-from labelaudit.data.manifests.labels import spelling_key
+from labelaudit.data.manifests.spelling import spelling_key
 
 FORMAT = "1"  # Also that of a file which states none.
 # Ends the hash of an image that had an exact copy. Such a hash matches no other file, or a drop

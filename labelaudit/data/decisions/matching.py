@@ -10,7 +10,9 @@ import numpy as np
 from labelaudit.core.errors import InputError, some
 from labelaudit.data.dataset import Dataset
 from labelaudit.data.decisions.answers import HAS_COPIES, Answer, spellings
-from labelaudit.data.manifests.labels import spelling_key
+from labelaudit.data.decisions.findings import is_for
+from labelaudit.data.manifests.spelling import spelling_key
+from labelaudit.data.manifests.votes import CONSENSUS
 
 _NO_SAMPLE = "no such sample"
 
@@ -29,17 +31,23 @@ def match_rows(
     answers: Sequence[Answer], dataset: Dataset, hashes: np.ndarray
 ) -> tuple[list[Reading], dict[Answer, str]]:
     """Also why each other answer has lapsed. `hashes` has each row's content hash, or a blank."""
-    labels, column = dataset.samples.labels, dataset.label_column.name
-    classes = _Classes(sorted(set(labels) - {""}))
+    labels, column = dataset.samples.labels, dataset.label_column
+    voted = () if column.votes is None else column.votes.to_numpy().flat
+    classes = _Classes(sorted({*labels, *voted} - {""}))
     finder = _Finder(dataset.samples.ids, hashes, [answer.id for answer in answers])
     readings, lapsed = [], {}
     for answer in answers:
-        if answer.label_column and column.lower() not in spellings(answer.label_column.lower()):
+        if not is_for(answer, dataset):
             lapsed[answer] = "made for another label column"
             continue
         decision, new_label = classes.decision_of(answer)
         rows, reason = finder.find(answer.id, answer.content_hash)
-        if answer.reviewed_label:
+        if answer.reviewed_label and column.votes is not None and column.name == CONSENSUS:
+            # A consensus moves with each new vote, and what a reviewer saw stands.
+            if decision == "keep":
+                seen = replace(answer, decision="relabel", new_label=answer.reviewed_label)
+                decision, new_label = classes.decision_of(seen)
+        elif answer.reviewed_label:
             # A label that already is the new one shows the decision carried out, not outdated.
             expected = {*map(spelling_key, (*spellings(answer.reviewed_label), new_label))}
             rows = [row for row in rows if spelling_key(labels[row]) in expected]

@@ -1,21 +1,28 @@
-"""The ways in which a table holds labels, each read as one class a row and written back."""
+"""The ways in which a table holds labels, each read as one label a row and written back."""
 
-import re
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
-from labelaudit.core.errors import InputError, some
-from labelaudit.data.manifests.columns import (
-    USUAL_NAMES,
-    find_column,
-    missing_column,
+from labelaudit.core.errors import InputError
+from labelaudit.core.options import LayoutOptions
+from labelaudit.data.manifests.columns import USUAL_NAMES, find_column, missing_column
+from labelaudit.data.manifests.finding_columns import (
+    BLANK,
+    OTHER,
+    cell_states,
+    findings_in_columns,
+    state_of,
 )
+from labelaudit.data.manifests.finding_lists import findings_in_lists, holds_lists
+from labelaudit.data.manifests.findings import ABSENT, PRESENT, UNKNOWN, Findings
+from labelaudit.data.manifests.spelling import merge_spellings, spelling_key
+from labelaudit.data.manifests.votes import CONSENSUS, majority, read_votes
 
-_LIST_SEPARATOR = re.compile(r"\s*[|;,]\s*")
-_YES, _NO = {"1", "true"}, {"0", "false", ""}
+_FLAGS = {"1", "true", "0", "false", "-1", "unknown", ""}
+_MOST_UNLABELLED = 0.05  # With more rows of zeros, those have no finding, rather than no label.
 
 
 @dataclass(frozen=True)
@@ -25,102 +32,101 @@ class LabelColumn:
     values: pd.Series
     # The cells to change so that a row carries a new label.
     edit: Callable[[int, str], dict[str, str]]
+    findings: Findings | None = None  # Of several, each value is then the row's list.
+    votes: pd.DataFrame | None = None  # A column for each annotator, blank where they did not read.
 
 
 def plain_labels(cells: pd.DataFrame, column: str) -> LabelColumn:
     return LabelColumn(column, [column], cells[column], lambda _, label: {column: label})
 
 
-def read_labels(cells: pd.DataFrame, given: str | None, taken: Sequence[str | None]) -> LabelColumn:
+def read_labels(
+    cells: pd.DataFrame, options: LayoutOptions, taken: Sequence[str | None]
+) -> LabelColumn:
     """`taken` are the columns that play another role."""
-    free = [name for name in cells.columns if name not in taken]
+    if options.annotator_columns:
+        return _with_votes(cells, options)
+    given, free = options.label_column, [name for name in cells.columns if name not in taken]
     usual = find_column(free, USUAL_NAMES["label"])
+    blank_is_absent = options.blank_label is not None and state_of(options.blank_label) != UNKNOWN
     if column := usual if given is None else find_column(cells.columns, [given]):
-        _refuse_lists(cells[column])
+        if holds_lists(cells[column]):
+            return multi_label(findings_in_lists(cells[column], blank_is_absent))
         return plain_labels(cells, column)
     if given is None:
-        flags = [name for name in free if _is_flag(cells[name])]
-        if len(flags) > 1:
-            return _one_hot(cells, flags)
-    elif all(part.strip() in free for part in given.split(",")):
-        return _one_hot(cells, [part.strip() for part in given.split(",")])
-    elif usual and any(given in parts for parts in _listed(cells[usual]).values()):
-        return _one_finding(cells[usual], given)
+        if len(flags := [name for name in free if _is_flag(cells[name])]) > 1:
+            return in_columns(cells[flags], options)
+    elif all(named := [find_column(free, [part]) for part in given.split(",")]):
+        return in_columns(cells[[*dict.fromkeys(named)]], options)
+    elif usual:
+        findings = findings_in_lists(cells[usual], blank_is_absent)
+        if found := find_column(findings.names, [given]):
+            return one_finding(findings, findings.names.index(found))
     raise missing_column(cells, "label", given)
 
 
-def spelling_key(label: str) -> str:
-    """Equal for spellings of one class: "Benign" and "benign", "1" and "1.0", not "a" and "A"."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", label.casefold()) if len(label) > 1 else label
+def in_columns(cells: pd.DataFrame, options: LayoutOptions) -> LabelColumn:
+    """Classes if they are one-hot, and otherwise findings."""
+    states = cell_states(cells)
+    on = pd.DataFrame(states == PRESENT, cells.index, cells.columns)
+    counts = on.sum(axis=1)
+    names_a_class = state_of(options.blank_label or "") == OTHER
+    if not (
+        np.isin(states, [PRESENT, ABSENT, BLANK]).all()
+        and counts.max() == 1
+        and (names_a_class or (counts == 0).mean() <= _MOST_UNLABELLED)
+    ):
+        return multi_label(findings_in_columns(cells, options.blank_label, options.ignore_label))
+    yes, no = cells.to_numpy()[on][0], next(iter(cells.to_numpy()[~on]), "0")
+    return LabelColumn(
+        ",".join(cells.columns),
+        cells.columns.tolist(),
+        on.idxmax(axis=1).where(counts > 0, ""),
+        lambda _, label: {name: yes if name == label else no for name in cells.columns},
+    )
 
 
-def merge_spellings(labels: pd.Series) -> tuple[pd.Series, list[str]]:
-    """Each class under its commonest spelling, and a notice for each merged one."""
-    counts = Counter(labels)
-    kept: dict[str, str] = {}
-    for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        kept.setdefault(spelling_key(label), label)
-    spelling = {label: kept[spelling_key(label)] for label in sorted(counts)}
-    notices = [f"Read {old!r} as {new!r}." for old, new in spelling.items() if old != new]
-    return labels.map(spelling), notices
+def multi_label(findings: Findings) -> LabelColumn:
+    return LabelColumn(
+        ",".join(findings.columns),
+        findings.columns,
+        pd.Series(findings.labels(findings.states), dtype=object),
+        lambda row, label: findings.cells(row, findings.states_of(label)),
+        findings,
+    )
+
+
+def one_finding(findings: Findings, place: int) -> LabelColumn:
+    """Where it is unknown, the label is blank."""
+    classes = findings.classes[place]
+
+    def edit(row: int, label: str) -> dict[str, str]:
+        states = findings.states[row].copy()
+        states[place] = classes.index(label)
+        return findings.cells(row, states)
+
+    values = np.array([*classes, ""], object)[findings.states[:, place]]
+    return LabelColumn(
+        findings.names[place], findings.columns, pd.Series(values, dtype=object), edit
+    )
+
+
+def _with_votes(cells: pd.DataFrame, options: LayoutOptions) -> LabelColumn:
+    """The majority stands in for the consensus, until the images have been seen."""
+    if options.label_column is None:
+        votes = read_votes(cells, options.annotator_columns, options.ignore_label)
+        label = plain_labels(pd.DataFrame({CONSENSUS: majority(votes)}), CONSENSUS)
+        return replace(label, columns=votes.columns.tolist(), votes=votes)
+    if (column := find_column(cells.columns, [options.label_column])) is None:
+        raise missing_column(cells, "label", options.label_column)
+    label = plain_labels(cells, column)
+    spellings = merge_spellings(label.values)[0].unique()
+    votes = read_votes(cells, options.annotator_columns, options.ignore_label, spellings)
+    if not votes.isin(spellings).any(axis=None):
+        raise InputError(f"no vote in --annotator-columns is a class of the column {column!r}.")
+    return replace(label, columns=[column, *votes.columns], votes=votes)
 
 
 def _is_flag(column: pd.Series) -> bool:
     keys = {spelling_key(text) for text in column.unique()}
-    return bool(keys & _YES) and keys <= _YES | _NO | {"-1"}
-
-
-def _one_hot(cells: pd.DataFrame, columns: list[str]) -> LabelColumn:
-    keys = cells[columns].map(spelling_key)
-    on = keys.isin(_YES)
-    if (on.sum(axis=1) > 1).any() or not keys.isin(_YES | _NO).all(axis=None):
-        raise _multi_label(columns)
-    yes = cells[columns].to_numpy()[on][0] if on.any(axis=None) else "1"
-    no = next(iter(cells[columns].to_numpy()[~on]), "0")
-    return LabelColumn(
-        ",".join(columns),
-        columns,
-        on.idxmax(axis=1).where(on.any(axis=1), ""),
-        lambda _, label: {name: yes if name == label else no for name in columns},
-    )
-
-
-def _listed(labels: pd.Series) -> dict[str, list[str]]:
-    """Each label's parts. A space separates only words that also stand alone, in several labels."""
-    names = set(labels.unique())
-    spaced = {text for text in names if " " in text and names >= set(text.split())}
-    return {
-        text: text.split() if text in spaced and len(spaced) > 1 else _LIST_SEPARATOR.split(text)
-        for text in names
-    }
-
-
-def _refuse_lists(labels: pd.Series) -> None:
-    """A label such as "Effusion|Mass" is a list of findings only where those also stand alone."""
-    lists = _listed(labels)
-    several = [
-        t for t, parts in lists.items() if len(parts) > 1 and all(p and p in lists for p in parts)
-    ]
-    if labels.isin(several).sum() >= max(1, len(labels) / 100):
-        raise _multi_label(sorted({part for text in several for part in lists[text]}))
-
-
-def _one_finding(lists: pd.Series, finding: str) -> LabelColumn:
-    def edit(row: int, label: str) -> dict[str, str]:
-        # Whether "No Finding" should go, or what an emptied cell should say, is not ours to guess.
-        raise InputError(
-            f"{finding!r} is one of several findings in a cell, which cannot be relabelled. "
-            "Give it a column of its own."
-        )
-
-    names = {
-        t: t and (finding if finding in p else f"not {finding}") for t, p in _listed(lists).items()
-    }
-    return LabelColumn(finding, [str(lists.name)], lists.map(names), edit)
-
-
-def _multi_label(findings: Sequence[str]) -> InputError:
-    return InputError(
-        f"rows carry several labels at once, of {some(findings, 20)}. Audit one finding at a "
-        f"time, as in --label-column {findings[0]!r}."
-    )
+    return bool(keys & {"1", "true"}) and keys <= _FLAGS

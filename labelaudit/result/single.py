@@ -1,44 +1,38 @@
-"""An audit's result, and the tables that users see of it."""
+"""The result for one label an image."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from html import escape
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from labelaudit.core.errors import counted
-from labelaudit.core.settings import Settings
-from labelaudit.data import Dataset
-from labelaudit.data.decisions import Decisions
 from labelaudit.data.decisions.answers import Answer
-from labelaudit.data.samples import DROPPED, NO_LABEL, Samples, is_in
-from labelaudit.features import Embedded
+from labelaudit.data.samples import DROPPED, NO_LABEL, is_in
 from labelaudit.features.encoders.defaults import is_thorough
-from labelaudit.features.values import Features, ImageFeatures, Probabilities
-from labelaudit.issues import LABEL_KINDS, DatasetWarning, Issues
+from labelaudit.features.values import ImageFeatures
+from labelaudit.issues import LABEL_KINDS, Issues
 from labelaudit.issues.conflicts import find_conflicts
-from labelaudit.issues.inspection import Inspection
-from labelaudit.issues.labels import find_doubtful, find_suspects
-from labelaudit.issues.leaks import find_leaks
-from labelaudit.issues.shift import find_shifts
+from labelaudit.issues.labels import find_doubtful, find_suspects, with_grades
+from labelaudit.issues.shortcuts import Shortcuts
 from labelaudit.rate.check_sample import Measurement
 from labelaudit.rate.coverage import Coverage
 from labelaudit.rate.estimator import Estimator
 from labelaudit.rate.interval import Rate
 from labelaudit.rate.tickets import Population
 from labelaudit.rate.verdict import Flags, Verdict
+from labelaudit.result.base import BaseAudit
+from labelaudit.result.votes import Votes
 from labelaudit.scoring.label_scores import LabelScores
-from labelaudit.similarity import Groups
 
 COLUMNS = ["rank", "id", "label", "suggested_label", "p_wrong", "loss", "split", "group"]
-_SHOWN_ROWS = 10
 _UNKNOWN_P_WRONG = 0.25
+_OPEN_VOTE = "the votes and the image leave it open"
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Audit:
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Audit(BaseAudit):
     """The result of an audit.
 
     Tables are indexed as the dataset is: by a DataFrame's own index, and otherwise by row number.
@@ -53,31 +47,24 @@ class Audit:
         warnings: Shifts and shortcuts, each with a `kind` and a `message`.
         duplicates: Each sample that has a copy or a near-copy.
         skipped: Each sample that was not scored, and why.
+        consensus, annotators: With several annotators, each row's label, and each one's errors.
         removed: The rows that a cleaned manifest lacks.
     """
 
-    dataset: Dataset
-    settings: Settings
     estimator: Estimator
-    decisions: Decisions
-    embedded: Embedded  # As the decisions leave it.
     given_labels: np.ndarray  # Before the decisions.
     classes: np.ndarray  # The names of the class numbers in `label_scores`.
-    training: np.ndarray  # Trained from, which held-out rows are too if there are no others.
-    groups: Groups
     label_scores: LabelScores
     verdict: Verdict
-    inspection: Inspection
+    shortcuts: Shortcuts
     population: Population  # That a check sample is drawn from.
     measurement: Measurement | None  # By a check sample that was answered.
+    votes: Votes | None
+    is_finding: bool = False  # One of several.
 
     @property
-    def samples(self) -> Samples:
-        return self.embedded.samples
-
-    @property
-    def features(self) -> Features:
-        return self.embedded.features
+    def parts(self) -> Sequence["Audit"]:
+        return [self]
 
     @property
     def noise_rate(self) -> Rate:
@@ -115,10 +102,6 @@ class Audit:
         return self.conclusive or self.settings.forget_rate is not None
 
     @cached_property
-    def reviewed(self) -> np.ndarray:
-        return self.decisions.reviewed(self.samples.rows)
-
-    @cached_property
     def unsettled(self) -> np.ndarray:
         return self.decisions.unsettled(self.samples.rows)
 
@@ -136,9 +119,13 @@ class Audit:
     def removed_rows(self) -> list[int]:
         return sorted([*self.samples.rows[self.removable].tolist(), *self.decisions.dropped])
 
-    @property
-    def removed(self) -> list[Any]:
-        return self.dataset.table.index[self.removed_rows].tolist()
+    def corrections(self, *, relabel: bool = False) -> dict[int, str]:
+        """Rows' new labels: the decisions', and with `relabel` those more likely right than not."""
+        sure = self.removable & (self.flags.p_wrong * self.label_scores.suggested_share > 0.5)
+        rows, labels = self.samples.rows[sure & relabel], self.suggested_labels[sure & relabel]
+        return dict(self.decisions.relabelled) | dict(
+            sorted(zip(rows.tolist(), labels, strict=True))
+        )
 
     @cached_property
     def loss(self) -> np.ndarray:
@@ -159,41 +146,27 @@ class Audit:
         return np.lexsort((-self.loss, ~self.flags.suspect))
 
     @cached_property
-    def found(self) -> Issues:
-        verdict, ranking, reviewed = self.verdict, self.ranking, self.reviewed
-        odd_images, by_shortcut = self.inspection.odd_images, self.inspection.by_shortcut
-        return Issues.join(
+    def label_issues(self) -> Issues:
+        ranking, reviewed, scores = self.ranking, self.reviewed, self.label_scores
+        doubts = reviewed, self.unsettled, self.shortcuts.explained
+        found = Issues.join(
             [
                 find_conflicts(self.samples.labels, self.groups.copy_sets, ranking, reviewed),
-                find_suspects(verdict, ranking),
-                find_doubtful(verdict, ranking, reviewed, self.unsettled, by_shortcut),
-                find_leaks(self.samples, self.groups.version_sets, self.training),
-                odd_images[~reviewed[odd_images.places]],
+                find_suspects(self.verdict, ranking),
+                find_doubtful(self.verdict, ranking, *doubts),
             ]
         )
-
-    def of_kind(self, *kinds: str) -> np.ndarray:
-        """Marks the samples with an issue of these kinds."""
-        marked = np.zeros(len(self.samples), bool)
-        marked[self.found.places[is_in(self.found.kinds, kinds)]] = True
-        return marked
-
-    @cached_property
-    def warnings(self) -> list[DatasetWarning]:
-        if isinstance(self.features, Probabilities):
-            return self.inspection.shortcuts
-        parts = self.samples, self.features, self.groups.cv_groups
-        shifts = find_shifts(*parts, "split", self.samples.splits, self.training)
-        for column, values in self.inspection.attributes.items():
-            commonest = values == pd.Series(values).mode()[0]
-            if not (values == self.samples.splits).all():
-                shifts += find_shifts(*parts, column, values, commonest)
-        return [*shifts, *self.inspection.shortcuts]
+        found = replace(found, scores=self.flags.p_wrong[found.places])
+        if self.votes:
+            details = [text.replace("the model disputes it", _OPEN_VOTE) for text in found.details]
+            return replace(found, details=np.array(details, object))
+        return with_grades(found, scores.grades_off) if self.settings.grades else found
 
     @cached_property
     def suggested_labels(self) -> np.ndarray:
         """Another class for a suspect or a doubtful sample, and its own label for the rest."""
-        labels, listed = self.samples.labels.copy(), self.of_kind("suspect", "doubtful")
+        labels, found = self.samples.labels.copy(), self.label_issues
+        listed = found.places[found.kinds != "conflict"]
         labels[listed] = self.classes[self.label_scores.suggested[listed]]
         return labels
 
@@ -214,7 +187,10 @@ class Audit:
 
     @property
     def suspects(self) -> pd.DataFrame:
-        return self.table_of(int(self.flags.suspect.sum()))[COLUMNS]
+        return self.worst(int(self.flags.suspect.sum()))
+
+    def worst(self, count: int) -> pd.DataFrame:
+        return self.table_of(count)[COLUMNS]
 
     def table_of(self, count: int) -> pd.DataFrame:
         """The worst `count` samples."""
@@ -233,50 +209,31 @@ class Audit:
         )
         return self._table(samples.rows, dict(zip([*COLUMNS, "suspect"], values, strict=True)))
 
+    def listed(self, found: Issues) -> pd.DataFrame:
+        suggested, labels = self.suggested_labels[found.places], self.samples.labels[found.places]
+        is_other = (suggested != labels) & is_in(found.kinds, LABEL_KINDS)
+        table = super().listed(found)
+        return table.assign(suggested_label=table["suggested_label"].mask(is_other, suggested))
+
     @property
-    def issues(self) -> pd.DataFrame:
-        places, samples = self.found.places, self.samples[self.found.places]
-        suggested, scores = self.suggested_labels[places], self.found.scores
-        is_other = (suggested != samples.labels) & is_in(self.found.kinds, LABEL_KINDS)
+    def consensus(self) -> pd.DataFrame | None:
+        """In the dataset's order. A reviewer's decision beats the votes."""
+        if self.votes is None:
+            return None
+        order = np.argsort(self.samples.rows)
+        samples, reviewed = self.samples[order], self.reviewed[order]
+        posterior = self.votes.posterior(samples.rows)
+        voted = self.votes.classes.to_numpy(object)[posterior.argmax(axis=1)]
         columns = {
-            "rank": np.arange(1, len(places) + 1),
-            "kind": self.found.kinds,
             "id": samples.ids,
-            "label": samples.labels,
-            "suggested_label": np.where(is_other, suggested, ""),
-            "score": np.where(np.isnan(scores), self.flags.p_wrong[places], scores),
-            "set": self.set_numbers[places],
-            "split": samples.splits,
-            "group": samples.groups,
-            "detail": self.found.details,
+            "label": np.where(reviewed, samples.labels, voted),
+            "confidence": np.where(reviewed, 1, posterior.max(axis=1)),
         }
-        table = self._table(samples.rows, columns)
-        return table.assign(set=table["set"].astype("Int64").replace(0, pd.NA))
-
-    @cached_property
-    def set_numbers(self) -> np.ndarray:
-        """The sets of copies, numbered from 1 as users see them. 0 is no set."""
-        numbers, has_copy = np.zeros(len(self.samples), int), self.groups.has_copy
-        numbers[has_copy] = pd.factorize(self.groups.version_sets[has_copy])[0] + 1
-        return numbers
+        return self._table(samples.rows, columns)
 
     @property
-    def skipped(self) -> pd.DataFrame:
-        skipped = self.embedded.skipped
-        ids = self.dataset.samples.ids[skipped.rows]
-        return self._table(skipped.rows, {"id": ids, "reason": skipped.reasons})
-
-    @property
-    def duplicates(self) -> pd.DataFrame:
-        copies = self.samples[self.groups.has_copy]
-        sets = self.set_numbers[self.groups.has_copy]
-        columns = {
-            "cluster": sets,
-            "id": copies.ids,
-            "label": copies.labels,
-            "split": copies.splits,
-        }
-        return self._table(copies.rows, columns).sort_values("cluster", kind="stable")
+    def annotators(self) -> pd.DataFrame | None:
+        return self.votes.table if self.votes else None
 
     @property
     def coverage(self) -> Coverage:
@@ -299,19 +256,9 @@ class Audit:
         if self.reason:
             return ["Cannot tell how many labels are wrong.", self.reason]
         lines = [f"Noise rate: {self.noise_rate}", str(self.coverage)]
+        if self.settings.grades and not self.measurement:
+            lines.append("Only errors of two grades or more are counted.")
         if measured := self.measurement:
             before = f"Before the corrections: {measured.original_rate}."
             lines.insert(1, f"Measured on {counted(measured.answered, 'random sample')}. {before}")
         return lines
-
-    def __repr__(self) -> str:
-        suspects = f"{counted(int(self.flags.suspect.sum()), 'suspect')} in {len(self.samples):,}"
-        return "\n".join([*self.headline(), f"{suspects} samples."])
-
-    def _repr_html_(self) -> str:
-        lines = "".join(f"<p>{escape(line)}</p>" for line in repr(self).split("\n"))
-        return lines + self.suspects.head(_SHOWN_ROWS).to_html()
-
-    def _table(self, rows: np.ndarray, columns: dict[str, np.ndarray]) -> pd.DataFrame:
-        series = {name: pd.Series(values, dtype=values.dtype) for name, values in columns.items()}
-        return pd.DataFrame(series).set_axis(self.dataset.table.index[rows])
