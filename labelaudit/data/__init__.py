@@ -7,17 +7,16 @@ from labelaudit.core.errors import InputError
 from labelaudit.core.options import LayoutOptions, PathOrData, is_path
 from labelaudit.data.dataset import Dataset
 from labelaudit.data.find_splits import split_in_name
-from labelaudit.data.layouts.folders import read_folders, read_images
-from labelaudit.data.layouts.manifest import read_manifest
+from labelaudit.data.layouts.directory import read_directory
+from labelaudit.data.layouts.folders import read_images
+from labelaudit.data.layouts.manifest import read_manifest, refuse_options
 from labelaudit.data.layouts.medmnist import read_medmnist
 from labelaudit.data.layouts.memory import read_memory
-from labelaudit.data.manifests import TABLE_SUFFIXES
+from labelaudit.data.layouts.split_tables import shard_count
+from labelaudit.data.manifests import format_of
 from labelaudit.data.splits import is_plain_split
 
 __all__ = ["Dataset", "load_dataset", "load_unlabelled"]
-
-_MANIFEST_OPTIONS = ("path_column", "label_column", "group_column", "split_column", "root",
-                     "blank_label", "ignore_label")  # fmt: skip
 
 
 def load_dataset(source: PathOrData, options: LayoutOptions) -> Dataset:
@@ -43,7 +42,9 @@ def load_unlabelled(source: PathOrData, options: LayoutOptions) -> Dataset:
     path = Path(source).expanduser()
     if path.suffix.lower() == ".npz" or not path.exists():
         return load_dataset(path, options)
-    if path.is_file() and path.suffix.lower() in TABLE_SUFFIXES:
+    if path.is_dir():
+        return read_directory(path, options, labelled=False)
+    if format_of(path):
         return read_manifest(path, options, labelled=False)
     return read_images(path)
 
@@ -53,12 +54,17 @@ def _read(path: Path, options: LayoutOptions) -> Dataset:
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a folder of classes, a manifest or an .npz.")
     if path.is_dir():
-        _refuse_options(path, options, _MANIFEST_OPTIONS)
-        return read_folders(path)
+        return read_directory(path, options)
+    if options.class_level is not None:
+        raise InputError(f"--class-level applies to folders, and {path} is not one.")
     if path.suffix.lower() == ".npz":
-        _refuse_options(path, options, tuple({*_MANIFEST_OPTIONS} - {"label_column"}))
-        return read_medmnist(path, options.label_column)
-    return read_manifest(path, options)
+        refuse_options(path, options, allowed=("label_column", "ignore_label"))
+        return read_medmnist(path, options.label_column).ignoring(options.ignore_label)
+    dataset = read_manifest(path, options)
+    if (shards := shard_count(path)) > 1:
+        notice = f"{path.name} is one of {shards:,} shards. Give their folder to audit them all."
+        dataset = replace(dataset, notices=[*dataset.notices, notice])
+    return dataset
 
 
 def _split_of_whole(dataset: Dataset) -> str | None:
@@ -69,8 +75,3 @@ def _split_of_whole(dataset: Dataset) -> str | None:
         path.is_file() and is_plain_split(path.stem)
     )
     return split_in_name(path) if decides else None
-
-
-def _refuse_options(path: Path, options: LayoutOptions, names: tuple[str, ...]) -> None:
-    if given := [f"--{name.replace('_', '-')}" for name in names if getattr(options, name)]:
-        raise InputError(f"{min(given)} applies to manifests, and {path} is not one.")

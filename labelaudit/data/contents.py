@@ -60,7 +60,11 @@ def with_patients(
     """With groups from DICOM headers, if the dataset names none."""
     groups = samples.groups.copy()
     named = pd.Series(contents.hashes)[contents.patients != ""].sort_values().index.to_numpy()
-    if len(named) and not dataset.has_patient_column and (groups == "").all():
+    ungrouped = (groups == "").all()
+    # Headers know better than folders' names, unless some are blank or all say the same.
+    better = len(named) == len(samples) and len({*contents.patients}) > 1
+    free = ungrouped or (dataset.groups_are_guessed and better)
+    if len(named) and not dataset.has_patient_column and free:
         numbers = number_patients(pd.Series(contents.patients[named], dtype=object))
         groups[named] = numbers.astype(str).tolist()
         runtime.progress.note(f"{numbers.max():,} groups from DICOM's PatientID.")

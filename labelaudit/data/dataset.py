@@ -9,10 +9,11 @@ import pandas as pd
 
 from labelaudit.core import limits
 from labelaudit.core.errors import InputError, counted, some
+from labelaudit.data.manifests import FORMATS, format_of
 from labelaudit.data.manifests.frame import FrameTable
-from labelaudit.data.manifests.labels import LabelColumn, plain_labels
-from labelaudit.data.manifests.table import Edits, Table
-from labelaudit.data.samples import NO_LABEL, Samples, Skipped, training_mask
+from labelaudit.data.manifests.labels import LabelColumn, plain_labels, spelling_key
+from labelaudit.data.manifests.table import Edits, Rendered, Table
+from labelaudit.data.samples import NO_LABEL, Samples, Skipped, is_in, training_mask
 
 # Stands in for the label of a sample that is only to be classified.
 UNLABELLED = "?"
@@ -30,6 +31,8 @@ class Dataset:
     columns: Mapping[str, str] = field(default_factory=dict)  # By role.
     has_patient_column: bool = False  # Or was told that there is none.
     notices: Sequence[str] = ()
+    groups_are_guessed: bool = False  # From paths, so DICOM's patients come first.
+    table_files: Sequence[Path] = ()  # If `path` is a folder of tables.
 
     @property
     def labelled(self) -> Samples:
@@ -37,7 +40,23 @@ class Dataset:
 
     @property
     def is_folder(self) -> bool:
-        return self.path is not None and self.path.is_dir()
+        """Whether it came as class folders, with no table."""
+        return self.path is not None and self.path.is_dir() and not self.table_files
+
+    @property
+    def cleaned_suffix(self) -> str:
+        """The usual suffix of the format in which `manifest` writes."""
+        return FORMATS[self.table.suffix.lower()]
+
+    def ignoring(self, labels: Sequence[str]) -> "Dataset":
+        """With the rows of these labels skipped, in any spelling."""
+        keys = {label: spelling_key(label) for label in pd.unique(self.samples.labels)}
+        unwanted = {*map(spelling_key, labels)}
+        ignored = is_in(self.samples.labels, [label for label in keys if keys[label] in unwanted])
+        skipped = self.skipped.plus(self.samples.rows[ignored], "label ignored")
+        absent = sorted(unwanted - {*keys.values()})
+        notices = [f"No row has the label {some(absent)} to ignore."] if absent else []
+        return replace(self, skipped=skipped, notices=[*self.notices, *notices])
 
     def training_only(self) -> "Dataset":
         others = self.samples.rows[~training_mask(self.samples)]
@@ -47,7 +66,7 @@ class Dataset:
         """The chosen file, or else NAME.word.csv beside a dataset that is on disk."""
         if chosen:
             file = Path(str(chosen))
-            if (file.suffix.lower() in (".parquet", ".pq")) != (self.table.suffix == ".parquet"):
+            if (format_of(file) or ".csv") != self.cleaned_suffix:
                 raise InputError(f"{file} would be written as {self.table.suffix}. Name it so.")
             return file
         if self.path is None:
@@ -65,7 +84,9 @@ class Dataset:
         columns = ", ".join(f"{role} = {name!r}" for role, name in self.columns.items())
         return f"Columns: {columns}. {counts}" if columns else counts
 
-    def manifest(self, rows: Sequence[int], new_labels: Mapping[int, str] | None = None) -> bytes:
+    def manifest(
+        self, rows: Sequence[int], new_labels: Mapping[int, str] | None = None
+    ) -> Rendered:
         """These rows as a manifest, in the form in which the user gave it."""
         return self.table.render(rows, self._edits(new_labels or {}))
 
@@ -88,6 +109,7 @@ def with_own_manifest(
     """A dataset that came without a manifest gets one, with paths that start at `path`."""
     paths = samples.ids if file_names is None else file_names
     columns = {"path": paths, "label": samples.labels, "split": samples.splits}
+    columns |= {"group": samples.groups} if (samples.groups != "").any() else {}
     table = FrameTable(pd.DataFrame(columns, dtype=object))
     skipped = Skipped().plus(samples.rows[samples.labels == ""], unlabelled)
     labels = plain_labels(table.cells, "label")

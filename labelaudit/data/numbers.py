@@ -11,7 +11,7 @@ import pandas as pd
 from labelaudit.core.errors import InputError
 from labelaudit.core.options import PathOrData, is_path
 from labelaudit.data.dataset import Dataset
-from labelaudit.data.manifests import PARQUET_SUFFIXES, read_table
+from labelaudit.data.manifests import format_of, read_table
 from labelaudit.data.manifests.columns import USUAL_NAMES, find_column
 from labelaudit.data.manifests.table import cell_text
 
@@ -40,10 +40,11 @@ def _id_names(dataset: Dataset) -> list[str]:
 
 
 def _read_frame(path: Path, dataset: Dataset) -> pd.DataFrame:
-    if path.suffix.lower() in PARQUET_SUFFIXES and path.is_file():
-        from labelaudit.data.manifests.arrow import read_parquet
+    if format_of(path) == ".parquet" and path.is_file():
+        from labelaudit.data.manifests.arrow import open_parquet
 
-        return read_parquet(path).to_pandas(ignore_metadata=True)
+        with open_parquet(path) as file:
+            return file.read().to_pandas(ignore_metadata=True)
     return read_table(path, _id_names(dataset)).cells
 
 

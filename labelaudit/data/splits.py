@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 _TRAINING = {"train", "training", "trainset", "trainval", "trainvalid"}
 _VALIDATION = {
@@ -61,6 +61,12 @@ def training_splits(names: Collection[str]) -> list[str]:
     named = [name for name in names if is_training(name)]
     plain = [name for name in named if is_plain_split(name) and not is_validation(name)]
     return plain or named or [name for name in names if not name]
+
+
+def in_split(split: str, own: Sequence[str]) -> list[str]:
+    """The splits of a file's rows. A row that its `own` cell holds out stays held out."""
+    names = {name: name if is_held_out(name) else split for name in set(own)}
+    return [names[name] for name in own]
 
 
 def _is_train_and_val(name: str) -> bool:

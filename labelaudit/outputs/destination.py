@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from labelaudit.core.errors import InputError
 from labelaudit.core.files import write_files
 from labelaudit.data import Dataset
 from labelaudit.data.decisions import default_file
+from labelaudit.data.manifests.table import Rendered
 
 # Holds, for each result in its folder, a hash of its content and of the data that it came from.
 RECORD = ".labelaudit.json"
@@ -29,7 +30,9 @@ class Destination:
     ) -> None:
         self.files, self._datasets, self._overwrite = list(files), datasets, overwrite
         sources = (
-            s for d in datasets for s in (d.path, d.root, default_file(d), *d.samples.sources)
+            s
+            for d in datasets
+            for s in (d.path, d.root, default_file(d), *d.table_files, *d.samples.sources)
         )
         inputs = [*inputs, *(source for source in sources if isinstance(source, Path))]
         existing = {_inode(file): file for file in files if file.exists()}
@@ -39,17 +42,17 @@ class Destination:
             raise InputError(f"Two results would share a name: {files[0]}. Choose another output.")
         self._check()
 
-    def write(self, contents: Sequence[bytes]) -> None:
+    def write(self, contents: Sequence[Rendered]) -> None:
         self._check()
         results = dict(zip(self.files, contents, strict=True))
         for folder in {file.parent for file in self.files}:
             stamps = _stamps(folder) | {
-                file.name: self._stamp(file, results[file])
+                file.name: self._stamp(file, [results[file]])
                 for file in self.files
                 if file.parent == folder
             }
             results[folder / RECORD] = json.dumps({"format": _FORMAT, "files": stamps}).encode()
-        write_files(results)
+        write_files(results)  # type: ignore[arg-type]
 
     def _check(self) -> None:
         for file in self.files:
@@ -65,15 +68,20 @@ class Destination:
                 )
 
     def _is_own(self, file: Path) -> bool:
-        return _stamps(file.parent).get(file.name) == self._stamp(file, file.read_bytes())
+        with file.open("rb") as content:
+            chunks = iter(lambda: content.read(2**20), b"")
+            return _stamps(file.parent).get(file.name) == self._stamp(file, chunks)
 
-    def _stamp(self, file: Path, content: bytes) -> str:
+    def _stamp(self, file: Path, chunks: Iterable[Rendered]) -> str:
         # Relative, so that a project can move. Paths on another drive have no relative form.
         folder = file.parent.resolve()
         paths = [(dataset.path or dataset.root).resolve() for dataset in self._datasets]
         places = [os.path.relpath(p, folder) if p.drive == folder.drive else str(p) for p in paths]
         origin = json.dumps([places, [dataset.label_column.name for dataset in self._datasets]])
-        return hashlib.sha256(origin.encode() + content).hexdigest()
+        digest = hashlib.sha256(origin.encode())
+        for chunk in chunks:
+            digest.update(chunk)
+        return digest.hexdigest()
 
 
 def _inode(path: Path) -> tuple[int, int] | None:

@@ -1,128 +1,112 @@
-"""Class folders, with or without split folders above them."""
+"""Class folders, with or without splits, patients and wrappers above them."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from labelaudit.core.errors import InputError, some
+from labelaudit.core.errors import InputError, counted, some
+from labelaudit.core.options import LayoutOptions
 from labelaudit.data.dataset import UNLABELLED, Dataset, with_own_manifest
+from labelaudit.data.find_groups import groups_in_paths
+from labelaudit.data.find_masks import without_masks
 from labelaudit.data.find_splits import splits_in_paths
-from labelaudit.data.pixels.sources import is_clutter, is_dicom, may_be_image
+from labelaudit.data.layouts.levels import Levels, find_levels
+from labelaudit.data.manifests.columns import simplified
+from labelaudit.data.pixels.sources import is_dicom
 from labelaudit.data.samples import NO_LABEL, Samples
-from labelaudit.data.splits import is_split, is_training
+from labelaudit.data.tree import Folder, Parts, walk
 
-_IMAGE_STORE = re.compile(r"(^|[\W_])(images|imgs|masks|dicoms?|scans)($|[\W_\d])", re.IGNORECASE)
+_UNLABELLED = re.compile(r"nolabels?|(un|not)(labell?ed|annotated)(images|data)?")
 
 
-def read_folders(root: Path) -> Dataset:
+def list_folders(root: Path) -> list[Folder]:
     try:
-        folders, strays = _entries(root)
-        splits = _split_folders(folders)
-        if not splits:
-            _refuse_image_stores(root, folders)
-        rows = [(file, "", "") for file in strays]
-        for folder in folders:
-            if folder in splits:
-                classes, loose = _entries(folder)
-                rows += [(file, "", folder.name) for file in loose]
-                rows += [(s, c.name, folder.name) for c in classes for s in _samples(c, root)]
-            else:
-                rows += [(s, "" if splits else folder.name, "") for s in _samples(folder, root)]
+        return list(walk(root))
     except OSError as error:
         raise InputError(f"Cannot list {root} or a folder in it: {error.strerror}.") from None
-    if not any(label for _, label, _ in rows):
-        raise InputError(
-            f"{root} holds no images in class folders. {_manifest_hint(root)}"
-            "The layout is CLASS/IMAGE, or SPLIT/CLASS/IMAGE."
-        )
-    paths, labels, names = map(list, zip(*rows, strict=True))
-    files = [path.relative_to(root).as_posix() for path in paths]
-    ids = [*map(_text, files)]
-    if not splits:  # They may lie below the classes.
-        names = splits_in_paths([id_.partition("/")[2] for id_ in ids], ()) or names
-    samples = Samples.of(ids, [*map(_text, labels)], paths, [*map(_text, names)])
-    return with_own_manifest(root, samples, files, f"{NO_LABEL}: not in a class folder")
+
+
+def read_folders(root: Path, tree: Sequence[Folder], options: LayoutOptions) -> Dataset:
+    every = {folder.parts: folder.images for folder in tree if folder.images}
+    images = without_masks(every)
+    unlabelled = {n for n in set().union(*images) if _UNLABELLED.fullmatch(simplified(n))}
+    levels = find_levels([p for p in images if unlabelled.isdisjoint(p)], options.class_level)
+    rows = [
+        (file, root / file, *_roles(parts, levels, unlabelled))
+        for parts, names in images.items()
+        for file in _samples(root, parts, names, may_be_series=len(parts) > levels.classes + 1)
+    ]
+    files, paths, labels, splits, groups = map(list, zip(*rows, strict=True))
+    ids, notices = [*map(_text, files)], [_reading(levels, {*labels} - {""})]
+    below = ["/".join(id_.split("/")[levels.classes + 1 :]) for id_ in ids]
+    if levels.splits is None:  # They may lie below the classes.
+        splits = splits_in_paths(below, ()) or splits
+    if options.group_column == "":
+        groups = []
+    elif levels.patients is None and (found := groups_in_paths(below, ())):
+        groups = found[0]
+        notices.append(found[1])
+    if masks := sum(map(len, every.values())) - sum(map(len, images.values())):
+        notices.append(f"Left out {counted(masks, 'mask')}.")
+    samples = Samples.of(ids, labels, paths, splits, groups)
+    dataset = with_own_manifest(root, samples, files, f"{NO_LABEL}: not in a class folder")
+    return replace(dataset, notices=notices, groups_are_guessed=True).ignoring(options.ignore_label)
 
 
 def read_images(path: Path) -> Dataset:
     """One image or series, or every sample below a folder, whatever its layout."""
     whole = path.resolve()
-    single = whole.is_file() or _is_series({*filter(is_dicom, whole.iterdir())})
-    paths = [whole] if single else [*_samples(whole, whole.parent)]
-    if not paths:
+    if whole.is_file() or _is_series({*filter(is_dicom, whole.iterdir())}):
+        return with_own_manifest(path, Samples.of([_text(path.name)], [UNLABELLED], [whole]))
+    images = without_masks({folder.parts: folder.images for folder in list_folders(whole)})
+    files = [
+        file
+        for parts, names in images.items()
+        for file in _samples(whole, parts, names, may_be_series=bool(parts))
+    ]
+    if not files:
         raise InputError(f"{path} holds no images.")
-    ids = [_text(path.name if single else p.relative_to(whole).as_posix()) for p in paths]
-    return with_own_manifest(path, Samples.of(ids, [UNLABELLED] * len(ids), paths))
+    paths = [whole / file for file in files]
+    return with_own_manifest(
+        path, Samples.of([*map(_text, files)], [UNLABELLED] * len(files), paths)
+    )
+
+
+def _roles(parts: Parts, levels: Levels, unlabelled: set[str]) -> tuple[str, str, str]:
+    """The label, split and patient of a folder's images."""
+    label, split, patient = (
+        "" if depth is None or depth >= len(parts) else parts[depth]
+        for depth in (levels.classes, levels.splits, levels.patients)
+    )
+    if levels.splits is not None and split not in levels.split_names:
+        return "", "", ""
+    is_labelled = unlabelled.isdisjoint(parts[: levels.classes + 1])
+    return _text(label) if is_labelled else "", _text(split), _text(patient)
+
+
+def _reading(levels: Levels, classes: set[str]) -> str:
+    roles = {levels.splits: "SPLIT", levels.patients: "PATIENT", levels.classes: "CLASS"}
+    pattern = "/".join(roles.get(depth, "FOLDER") for depth in range(levels.classes + 1))
+    # Many names may be those of patients, and a notice can reach a CI log.
+    names = f": {some(sorted(classes))}" if len(classes) <= 8 else ""
+    return f"Read the folders as {pattern}{names}. --class-level chooses other ones."
 
 
 def _text(name: str) -> str:
     """A name that is not valid Unicode is shown with escapes. Only manifests keep its bytes."""
-    return os.fsencode(name).decode(errors="backslashreplace")
+    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
 
 
-def _entries(folder: Path) -> tuple[list[Path], list[Path]]:
-    folders, files = [], []
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if not os.path.isdir(entry):
-            files += [folder / entry.name] if may_be_image(entry.name) else []
-        elif not is_clutter(entry.name) and not _holds_results(folder / entry.name):
-            folders.append(folder / entry.name)
-    return folders, files
-
-
-def _holds_results(folder: Path) -> bool:
-    return (folder / "summary.json").exists() and (folder / "scores.parquet").exists()
-
-
-def _split_folders(folders: list[Path]) -> list[Path]:
-    """Splits hold folders, whereas "train" beside "bus" and "car" is a class."""
-    named = [folder for folder in folders if is_split(folder.name)]
-    nested = [folder for folder in named if _entries(folder)[0]]
-    if not nested or (named != folders and not any(is_training(f.name) for f in nested)):
-        return []
-    classes = {inner.name for folder in nested for inner in _entries(folder)[0]}
-    # Whatever its name, a folder of the same classes is one more split.
-    return [f for f in folders if f in named or classes & {c.name for c in _entries(f)[0]}]
-
-
-def _refuse_image_stores(root: Path, folders: list[Path]) -> None:
-    stores = [folder.name for folder in folders if _IMAGE_STORE.search(folder.name)]
-    splits = [folder.name for folder in folders if is_split(folder.name)]
-    hint = _manifest_hint(root)
-    if any(map(is_training, splits)) and len(splits) > 1:
-        raise InputError(f"{root}: {some(splits)} are splits with no class folders. {hint}".strip())
-    if hint and (len(folders) == 1 or {*stores} & {*splits} or "images" in map(str.lower, stores)):
-        raise InputError(f"{root}: its folders are not classes. {hint}".strip())
-
-
-def _manifest_hint(root: Path) -> str:
-    tables = [
-        path for path in root.iterdir() if path.suffix.lower() in (".csv", ".tsv", ".parquet")
-    ]
-    best = min(tables, key=lambda path: (not is_training(path.stem), path), default=None)
-    return f"If the labels are in {best.name}, give that manifest instead: {best} " if best else ""
-
-
-def _samples(class_folder: Path, root: Path) -> Iterator[Path]:
-    """Files at any depth. Below the class folder, a folder of DICOM slices is one sample."""
-    above = [root.resolve(), class_folder.parent.resolve()]
-    seen = set()
-    pending = [class_folder]
-    while pending:
-        folder = pending.pop()
-        target = folder.resolve()
-        # A link that leads back up would loop, and give other classes' images this label.
-        if target in seen or any(path.is_relative_to(target) for path in above):
-            continue
-        seen.add(target)
-        folders, files = _entries(folder)
-        pending += reversed(folders)
-        slices = {*filter(is_dicom, files)} if folder != class_folder else set()
-        if _is_series(slices):
-            yield folder
-            files = [file for file in files if file not in slices]
-        yield from files
+def _samples(root: Path, parts: Parts, names: list[str], *, may_be_series: bool) -> Iterator[str]:
+    """A folder's samples, by their paths below the root. Its DICOM slices may be one."""
+    folder = root.joinpath(*parts)
+    slices = {name for name in names if is_dicom(folder / name)} if may_be_series else set()
+    if _is_series({folder / name for name in slices}):
+        yield "/".join(parts)
+        names = [name for name in names if name not in slices]
+    yield from ("/".join((*parts, name)) for name in names)
 
 
 def _is_series(files: set[Path]) -> bool:

@@ -1,13 +1,16 @@
 """A table with a row for each sample."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
-from labelaudit.core.errors import InputError, some
+from labelaudit.core.errors import InputError, counted
 from labelaudit.core.options import LayoutOptions
 from labelaudit.data.dataset import UNLABELLED, Dataset
+from labelaudit.data.detection import not_image_labels
+from labelaudit.data.find_groups import groups_in_paths
 from labelaudit.data.find_splits import (
     is_split_flag,
     read_split_column,
@@ -31,15 +34,44 @@ from labelaudit.data.manifests.labels import (
 )
 from labelaudit.data.manifests.paths import resolve_paths
 from labelaudit.data.manifests.table import Table
+from labelaudit.data.manifests.views import ViewsTable, views_in
 from labelaudit.data.pixels import Source
 from labelaudit.data.pixels.memory import as_source
-from labelaudit.data.samples import NO_LABEL, Samples, Skipped, is_in
+from labelaudit.data.pixels.sources import has_image_suffix
+from labelaudit.data.samples import NO_LABEL, Samples, Skipped
+
+_OPTIONS = ("blank_label", "group_column", "ignore_label", "label_column", "path_column", "root",
+            "split_column")  # fmt: skip
+
+
+@dataclass(frozen=True)
+class _Files:
+    """Where a table's images are."""
+
+    table: Table  # With a row for each view, if its rows named folders of them.
+    root: Path
+    sources: Sequence[Source | None]
+    places: Sequence[str] = ()  # Their paths below the root, if a search found them.
+    studies: Sequence[str] = ()  # The folder of each view.
+    notices: Sequence[str] = ()
 
 
 def read_manifest(path: Path, options: LayoutOptions, *, labelled: bool = True) -> Dataset:
+    return from_table(str(path), path, manifest_table(path, options), options, labelled=labelled)
+
+
+def manifest_table(path: Path, options: LayoutOptions) -> Table:
     named = filter(None, (options.path_column, options.label_column))
-    table = read_table(path, [*named, *USUAL_NAMES["path"], *USUAL_NAMES["label"]])
-    return from_table(str(path), path, table, options, labelled=labelled)
+    known = [*named, *USUAL_NAMES["path"], *USUAL_NAMES["label"]]
+    return read_table(path, known, header_optional=True)
+
+
+def refuse_options(path: Path, options: LayoutOptions, allowed: Collection[str]) -> None:
+    """For a dataset that has no manifest."""
+    for name in _OPTIONS:
+        if name not in allowed and getattr(options, name):
+            option = name.replace("_", "-")
+            raise InputError(f"--{option} applies to manifests, and {path} is not one.")
 
 
 def from_table(
@@ -54,28 +86,30 @@ def from_table(
 def _dataset(
     name: str, path: Path | None, table: Table, options: LayoutOptions, labelled: bool
 ) -> Dataset:
-    cells = table.cells
-    if cells.empty:
+    if table.cells.empty:
         raise InputError("there are no rows below the header.")
     columns = _choose_columns(table, options)
+    files = _find_files(table, columns.get("path"), path, options)
+    table, cells = files.table, files.table.cells
     column = plain_labels(pd.DataFrame({"label": UNLABELLED}, cells.index), "label")
     if labelled:
         column = read_labels(cells, options.label_column, [*columns.values(), *_flags(cells)])
+        _refuse_masks(column.values)
     labels, notices = merge_spellings(_fill_blanks(column.values, options.blank_label))
-    splits, split_columns = _splits(cells, columns, column, options)
+    splits, split_columns = _splits(files, columns, column, options)
     # A `group` of train and test names no patients.
     columns = {role: own for role, own in columns.items() if own not in split_columns}
     columns |= {"split": ",".join(split_columns)} if split_columns else {}
-    groups = merge_spellings(cells[columns["group"]])[0].tolist() if "group" in columns else None
-    root = Path(options.root).expanduser() if options.root is not None else Path(path or "").parent
-    sources = (
-        _sources(table, columns["path"], root) if options.needs_images else [None] * len(cells)
-    )
-    samples = Samples.of(_ids(table, columns.get("path")), labels.tolist(), sources, splits, groups)
-    skipped, absent = _unscorable(samples, options.ignore_label)
-    notices += [f"No row has the label {some(absent)} to ignore."] if absent else []
-    columns["label"], notices = column.name, [*table.notices, *notices]
-    return Dataset(name, path, root, table, column, samples, skipped, columns, notices=notices)
+    groups, found = _groups(files, columns, set(labels), options)
+    ids = _ids(table, columns.get("path"))
+    samples = Samples.of(ids, labels.tolist(), files.sources, splits, groups)
+    skipped = Skipped().plus(samples.rows[samples.labels == ""], NO_LABEL)
+    skipped = skipped.plus(samples.rows[samples.ids == ""], "no path")
+    notices = [*table.notices, *files.notices, *notices, *found]
+    columns["label"] = column.name
+    dataset = Dataset(name, path, files.root, table, column, samples, skipped, columns)
+    dataset = replace(dataset, notices=notices, groups_are_guessed="group" not in columns)
+    return dataset.ignoring(options.ignore_label)
 
 
 def _ids(table: Table, column: str | None) -> list[str]:
@@ -90,11 +124,12 @@ def _ids(table: Table, column: str | None) -> list[str]:
 
 
 def _splits(
-    cells: pd.DataFrame, columns: dict[str, str], labels: LabelColumn, options: LayoutOptions
+    files: _Files, columns: dict[str, str], labels: LabelColumn, options: LayoutOptions
 ) -> tuple[list[str] | None, list[str]]:
     """Each row's split, if there are any, and the columns that gave it."""
     if options.split_column == "":
         return None, []
+    cells = files.table.cells
     taken = {*labels.columns, columns.get("path"), options.group_column}
     free = cells[[name for name in cells if name not in taken]]
     found: tuple[pd.Series, list[str]] | None
@@ -102,19 +137,31 @@ def _splits(
         found = read_split_column(cells[columns["split"]]), [columns["split"]]
     elif not (found := splits_in_columns(free, columns.get("split"))):
         ids = cells[columns["path"]].tolist() if "path" in columns else []
-        return splits_in_paths(ids, set(labels.values)), []
+        classes = set(labels.values)
+        return splits_in_paths(ids, classes) or splits_in_paths(files.places, classes), []
     return merge_spellings(found[0])[0].tolist(), found[1]
 
 
-def _unscorable(samples: Samples, ignore: Sequence[str]) -> tuple[Skipped, list[str]]:
-    """The rows that the table alone rules out, and the ignored labels that no row has."""
-    keys = {label: spelling_key(label) for label in pd.unique(samples.labels)}
-    unwanted = {*map(spelling_key, ignore)}
-    ignored = is_in(samples.labels, [label for label in keys if keys[label] in unwanted])
-    skipped = Skipped().plus(samples.rows[samples.labels == ""], NO_LABEL)
-    skipped = skipped.plus(samples.rows[ignored], "label ignored")
-    absent = sorted(unwanted - {*keys.values()})
-    return skipped.plus(samples.rows[samples.ids == ""], "no path"), absent
+def _groups(
+    files: _Files, columns: dict[str, str], classes: set[str], options: LayoutOptions
+) -> tuple[Sequence[str] | None, list[str]]:
+    """Each row's group, if there are any, and a notice if no column gave them."""
+    cells = files.table.cells
+    if "group" in columns:
+        return merge_spellings(cells[columns["group"]])[0].tolist(), []
+    if options.group_column == "" or "path" not in columns:
+        return None, []
+    if files.studies:
+        return files.studies, ["The views in one folder are a group."]
+    found = groups_in_paths(cells[columns["path"]].tolist(), classes)
+    found = found or groups_in_paths(files.places, classes)
+    return (found[0], [found[1]]) if found else (None, [])
+
+
+def _refuse_masks(labels: pd.Series) -> None:
+    files = [*filter(has_image_suffix, labels.unique())]
+    if labels.isin(files).mean() > 0.5:
+        raise not_image_labels("its labels are files, so it", "segmentation")
 
 
 def _choose_columns(table: Table, options: LayoutOptions) -> dict[str, str]:
@@ -152,15 +199,40 @@ def _fill_blanks(labels: pd.Series, blank_label: str | None) -> pd.Series:
     return labels.replace("", next(same, blank_label))
 
 
-def _sources(table: Table, column: str, root: Path) -> Sequence[Source | None]:
+def _find_files(
+    table: Table, column: str | None, path: Path | None, options: LayoutOptions
+) -> _Files:
+    root = Path(options.root).expanduser() if options.root is not None else _own_folder(path)
+    if column is None or not options.needs_images:
+        return _Files(table, root, [None] * len(table.cells))
     ids = table.cells[column].tolist()
     if (embedded := table.images.get(column)) is not None:
         pairs = zip(ids, embedded, strict=True)
-        return [root / id_ if image is None else as_source(image) for id_, image in pairs]
+        return _Files(table, root, [root / i if e is None else as_source(e) for i, e in pairs])
     if root.suffix.lower() == ".npz":
         archive = read_medmnist(root, finding="0").samples
         images = dict(zip(archive.ids, archive.sources, strict=True))
-        return [images.get(id_, root / id_) for id_ in ids]
+        return _Files(table, root, [images.get(id_, root / id_) for id_ in ids])
     if not root.is_dir():
         raise InputError(f"--root {root} is not a folder.")
-    return resolve_paths(ids, table.file_names(column), root)
+    near = options.root is None and path is not None
+    found = resolve_paths(ids, table.file_names(column), root, near=near)
+    files = _Files(table, found.root, found.paths, found.places, notices=found.notices)
+    views = [*map(views_in, ids, found.paths)]
+    return _with_views(files, found.paths, column, views) if any(views) else files
+
+
+def _own_folder(path: Path | None) -> Path:
+    return path if path and path.is_dir() else Path(path or "").parent
+
+
+def _with_views(
+    files: _Files, paths: Sequence[Path], column: str, views: Sequence[Sequence[str]]
+) -> _Files:
+    table, ids = ViewsTable(files.table, column, views), files.table.cells[column].tolist()
+    sources = [paths[row] / view for row, view in zip(table.studies, table.views, strict=True)]
+    places = [files.places[row] for row in table.studies] if files.places else []
+    studies = [ids[row].rstrip("/\\") if views[row] else "" for row in table.studies]
+    folders, pictures = sum(map(bool, views)), sum(map(len, views))
+    notice = f"Read {counted(pictures, 'view')} in {counted(folders, 'folder')}, one sample each."
+    return _Files(table, files.root, sources, places, studies, [*files.notices, notice])

@@ -1,47 +1,39 @@
 """MedMNIST's `.npz` layout: `{train,val,test}_images` and `_labels`, in 2D or 3D."""
 
-import io
-import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from labelaudit.core import limits
 from labelaudit.core.errors import InputError
+from labelaudit.data.archive import array_rows, open_archive, with_arrays
 from labelaudit.data.dataset import Dataset, with_own_manifest
+from labelaudit.data.manifests.table import Rendered
+from labelaudit.data.pixels.spool import Spool, Spooled
 from labelaudit.data.samples import Samples
 
 _SPLITS = ("train", "val", "test")
 
 
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_BYTES:
-                raise InputError(
-                    f"{path} unpacks to over {limits.UNPACKED_BYTES >> 30} GB. "
-                    "Store its images as files in class folders."
-                )
-        with np.load(path, allow_pickle=False) as arrays:
-            return dict(arrays)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"Cannot read {path} as a NumPy archive: {error}.") from None
+def _read_arrays(path: Path) -> tuple[dict[str, list[Spooled]], dict[str, np.ndarray]]:
+    """Each split's images, and the arrays of labels and class names."""
+    spool, small = Spool(), ("class_names", *(f"{split}_labels" for split in _SPLITS))
+    with open_archive(path) as archive:
+        splits = [split for split in _SPLITS if f"{split}_images" in archive.files]
+        images = {split: array_rows(archive, f"{split}_images", spool) for split in splits}
+        return images, {name: archive[name] for name in small if name in archive.files}
 
 
 def read_medmnist(path: Path, finding: str | None = None) -> Dataset:
     """`finding` numbers the column to audit in a multi-label archive."""
-    arrays = read_arrays(path)
-    splits = [split for split in _SPLITS if f"{split}_images" in arrays]
+    splits, arrays = _read_arrays(path)
     if not splits:
         raise InputError(f"{path} has no 'train_images' array, as MedMNIST's layout needs.")
     ids, labels, names, images = [], [], [], []
-    for split in splits:
-        pixels = arrays[f"{split}_images"]
+    for split, pixels in splits.items():
         values = arrays.get(f"{split}_labels", np.empty(0))
-        if pixels.ndim < 3 or values.shape[:1] != pixels.shape[:1]:
+        if values.shape[:1] != (len(pixels),):
             raise InputError(
                 f"{path}: '{split}_labels' needs a label for each of '{split}_images'."
             )
@@ -52,22 +44,21 @@ def read_medmnist(path: Path, finding: str | None = None) -> Dataset:
             labels += [classes.get(text, text) for text in texts]
             ids += [f"{split}/{row}" for row in range(len(pixels))]
             names += [split] * len(pixels)
-            images += list(pixels)
+            images += pixels
     dataset = with_own_manifest(path, Samples.of(ids, labels, images, names))
     return replace(dataset, label_column=replace(dataset.label_column, name=finding or "label"))
 
 
-def relabelled_archive(path: Path, ids: np.ndarray, new_labels: Mapping[int, str]) -> bytes:
-    arrays = read_arrays(path)
-    numbers = {name: number for number, name in _class_names(arrays).items()}
-    for row, label in new_labels.items():
-        split, index = ids[row].split("/")
-        if arrays[f"{split}_labels"][int(index)].size > 1:
-            raise InputError(f"{path} is multi-label. Write a manifest: -o NAME.csv.")
-        arrays[f"{split}_labels"][int(index)] = numbers.get(label, label)
-    file = io.BytesIO()
-    np.savez_compressed(file, allow_pickle=False, **arrays)
-    return file.getvalue()
+def relabelled_archive(path: Path, ids: np.ndarray, new_labels: Mapping[int, str]) -> Rendered:
+    with open_archive(path) as archive:
+        labels = {name: archive[name] for name in archive.files if name.endswith("_labels")}
+        numbers = {name: number for number, name in _class_names(archive).items()}
+        for row, label in new_labels.items():
+            split, index = ids[row].split("/")
+            if labels[f"{split}_labels"][int(index)].size > 1:
+                raise InputError(f"{path} is multi-label. Write a manifest: -o NAME.csv.")
+            labels[f"{split}_labels"][int(index)] = numbers.get(label, label)
+        return with_arrays(archive, labels)
 
 
 def _class_names(arrays: Mapping[str, np.ndarray]) -> dict[str, str]:

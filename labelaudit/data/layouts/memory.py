@@ -5,7 +5,7 @@ They are told apart by their attributes, so that none of these libraries has to 
 
 import copy
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,8 @@ from labelaudit.data.layouts.manifest import from_table
 from labelaudit.data.manifests.frame import FrameTable
 from labelaudit.data.manifests.table import Table
 from labelaudit.data.splits import is_held_out
+
+_BATCH_ROWS = 1000
 
 
 def read_memory(data: Any, options: LayoutOptions, *, labelled: bool = True) -> Dataset:
@@ -49,23 +51,22 @@ def _is_plain_data(data: Any) -> bool:
 
 
 def _from_hugging_face(data: Any) -> Table:
-    import pyarrow as pa
+    from labelaudit.data.manifests.arrow import ArrowTable, with_split
 
-    from labelaudit.data.manifests.arrow import ArrowTable
-
-    def whole(part: Any) -> pa.Table:
+    def batches(part: Any) -> Iterator[Any]:
         metadata = part.features.arrow_schema.metadata  # It holds the classes' names.
-        return part.with_format("arrow")[:].replace_schema_metadata(metadata)
+        rows = part.with_format("arrow")
+        for start in range(0, max(1, len(part)), _BATCH_ROWS):
+            yield rows[start : start + _BATCH_ROWS].replace_schema_metadata(metadata)
 
     if not hasattr(data, "num_rows"):
         raise InputError("A streamed dataset has no row numbers. Load it with streaming=False.")
     if not isinstance(data, Mapping):
-        return ArrowTable(whole(data))
-    tables = []
-    for name, part in data.items():  # A DatasetDict.
-        table = whole(part).drop_columns({"split"} & set(part.column_names))
-        tables.append(table.append_column("split", pa.array([str(name)] * len(part), pa.string())))
-    return ArrowTable(pa.concat_tables(tables, promote_options="default"))
+        return ArrowTable(batches(data))
+    # A DatasetDict.
+    return ArrowTable(
+        with_split(b, str(name)) for name, part in data.items() for b in batches(part)
+    )
 
 
 def _from_torch(data: Any) -> tuple[pd.DataFrame, Path | None]:

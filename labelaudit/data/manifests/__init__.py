@@ -5,26 +5,69 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from labelaudit.core.errors import InputError
+from labelaudit.data.detection import refuse_detection
 from labelaudit.data.manifests.columns import simplified
+from labelaudit.data.manifests.dialect import read_text
+from labelaudit.data.manifests.header import Known
+from labelaudit.data.manifests.label_studio import LabelStudioTable, is_export
+from labelaudit.data.manifests.records import LinesTable, from_document, parse_json
 from labelaudit.data.manifests.table import Table
 from labelaudit.data.manifests.text import TextTable
 
-PARQUET_SUFFIXES = (".parquet", ".pq")
-TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", *PARQUET_SUFFIXES)
+# Each suffix, and the usual one of its format.
+FORMATS = {
+    ".csv": ".csv", ".tsv": ".csv", ".tab": ".csv", ".txt": ".csv",
+    ".parquet": ".parquet", ".pq": ".parquet", ".xlsx": ".xlsx", ".xlsm": ".xlsm",
+    ".json": ".json", ".jsonl": ".jsonl", ".ndjson": ".jsonl",
+}  # fmt: skip
 
 
-def read_table(path: Path, known_columns: Iterable[str]) -> Table:
+def format_of(path: Path) -> str | None:
+    return FORMATS.get(path.suffix.lower())
+
+
+def read_table(path: Path, known_columns: Iterable[str], *, header_optional: bool = False) -> Table:
     """`known_columns` are names by which to tell the header from a title above it."""
-    if path.suffix.lower() not in TABLE_SUFFIXES:
-        raise InputError(f"{path} is not a table that can be read. Save it as CSV, TSV or Parquet.")
     known = set(map(simplified, known_columns))
     try:
-        if path.suffix.lower() in PARQUET_SUFFIXES:
-            from labelaudit.data.manifests.arrow import ArrowTable, read_parquet
-
-            return ArrowTable(read_parquet(path))
-        return TextTable(path, lambda name: simplified(name) in known)
+        return _read(path, lambda name: simplified(name) in known, header_optional)
     except csv.Error as error:
         raise InputError(f"Cannot read {path}: {error}.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+def _read(path: Path, known: Known, header_optional: bool) -> Table:
+    if path.suffix.lower() in (".txt", ".yaml", ".yml", ".xml"):
+        refuse_detection(path, [path])
+    match format_of(path):
+        case ".csv":
+            return TextTable(path, known, header_optional=header_optional)
+        case ".parquet":
+            from labelaudit.data.manifests.arrow import ArrowTable, parquet_parts
+
+            return ArrowTable(parquet_parts(path))
+        case ".xlsx" | ".xlsm":
+            from labelaudit.data.manifests.workbook import WorkbookTable
+
+            return WorkbookTable(path, known, header_optional=header_optional)
+        case ".jsonl":
+            return LinesTable(read_text(path)[0])
+        case ".json":
+            return _read_json(path)
+    raise InputError(
+        f"{path} is not a table that can be read. Save it as CSV, .xlsx, JSON or Parquet."
+    )
+
+
+def _read_json(path: Path) -> Table:
+    text = read_text(path)[0]
+    first, _, rest = text.lstrip().partition("\n")
+    if first.startswith("{") and first.rstrip().endswith("}") and rest.lstrip().startswith("{"):
+        table = LinesTable(text)  # As pandas and Hugging Face write it, under either suffix.
+        table.suffix = path.suffix
+        return table
+    document = parse_json(text)
+    return (
+        LabelStudioTable(path, document) if is_export(document) else from_document(path, document)
+    )

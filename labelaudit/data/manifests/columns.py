@@ -17,7 +17,7 @@ USUAL_NAMES = {
     "label": (
         "label", "labels", "class", "classname", "labelname", "classlabel", "target", "diagnosis",
         "dx", "category", "finding", "findings", "findinglabels", "classid", "labelid", "grade",
-        "level", "tags", "y",
+        "level", "tags", "y", "choice", "choices",
     ),
     "split": ("split", "subset", "set", "partition", "datasplit", "usage"),
     "group": (

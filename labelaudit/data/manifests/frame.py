@@ -4,6 +4,7 @@ import csv
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -47,12 +48,15 @@ class FrameTable:
         pairs = zip(self._values(column), self.cells[column], strict=True)
         return [os.fspath(v) if isinstance(v, str | os.PathLike) else text for v, text in pairs]
 
+    def take(self, rows: Sequence[int]) -> "FrameTable":
+        return FrameTable(self._frame.iloc[list(rows)].reset_index(drop=True))
+
     def frame(self, rows: Sequence[int], edits: Edits) -> pd.DataFrame:
         frame = self._frame.copy()
         for name in edited_columns(edits):
             place = self._places[name]
             values = edited_values(self._values(name), self.cells[name], edits)
-            frame.isetitem(place, pd.array(values, frame.dtypes.iloc[place]))
+            frame.isetitem(place, _column(values, frame.dtypes.iloc[place]))
         return frame.iloc[list(rows)]
 
     def render(self, rows: Sequence[int], edits: Edits) -> bytes:
@@ -67,3 +71,17 @@ class FrameTable:
             quoting=csv.QUOTE_ALL if quoted else csv.QUOTE_MINIMAL,
         )
         return text.encode(errors="surrogateescape")
+
+
+def _column(values: list[Any], dtype: Any) -> Any:
+    """In the column's own type, if that holds the new values as they are."""
+    if isinstance(dtype, pd.CategoricalDtype):
+        new = pd.Index(values, object).dropna().unique().difference(dtype.categories, sort=False)
+        dtype = (
+            pd.CategoricalDtype(dtype.categories.append(new), dtype.ordered) if len(new) else dtype
+        )
+    with suppress(TypeError, ValueError, OverflowError):
+        column = pd.Series(values, dtype=dtype)
+        if [*map(cell_text, column.tolist())] == [*map(cell_text, values)]:
+            return column.array
+    return pd.Series(values, dtype=object).array

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from labelaudit.core.errors import UnreadableError
+from labelaudit.core.errors import InputError, UnreadableError
 from labelaudit.core.windows import AUTO, RANGE
 from labelaudit.data.pixels.array import read_array, read_npy
 from labelaudit.data.pixels.identity import identify, number_patients
 from labelaudit.data.pixels.image import Image
 from labelaudit.data.pixels.raster import read_raster
-from labelaudit.data.pixels.sources import Source, is_dicom, slice_files
+from labelaudit.data.pixels.sources import Source, is_dicom, load_source, slice_files
 
-__all__ = ["Image", "Source", "identify", "number_patients", "read_image"]
+__all__ = ["Image", "Source", "identify", "load_source", "number_patients", "read_image"]
 
 
 def read_image(source: Source, window: str = AUTO, *, full: bool = False) -> Image:
@@ -21,8 +21,8 @@ def read_image(source: Source, window: str = AUTO, *, full: bool = False) -> Ima
     `full` is for a person's eyes: no detail is dropped, and the image has its original `values`.
     """
     try:
-        image = _decode(source, window, full)
-    except (UnreadableError, MemoryError, ImportError):
+        image = _decode(load_source(source), window, full)
+    except (UnreadableError, InputError, MemoryError, ImportError):
         raise
     except Exception as error:
         # Decoders raise every kind of error, and their messages can quote header values.
@@ -33,7 +33,7 @@ def read_image(source: Source, window: str = AUTO, *, full: bool = False) -> Ima
     return image
 
 
-def _decode(source: Source, window: str, full: bool) -> Image:
+def _decode(source: Path | bytes | np.ndarray, window: str, full: bool) -> Image:
     if isinstance(source, np.ndarray):
         return read_array(source, window, full)
     if isinstance(source, Path):

@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 
 from labelaudit.core.errors import UnreadableError
-from labelaudit.data.pixels.sources import Source, array_digests, is_dicom, open_source, slice_files
+from labelaudit.data.pixels.sources import (
+    Source,
+    array_digests,
+    is_dicom,
+    load_source,
+    open_source,
+    slice_files,
+)
 
 _PATIENT = ("PatientID", "IssuerOfPatientID", "PatientBirthDate", "PatientSex")
 
@@ -22,6 +29,7 @@ class Identity:
 
 def identify(source: Source) -> Identity:
     """A hash of the content, whatever its name, and who DICOM's header says the patient is."""
+    source = load_source(source)
     if isinstance(source, np.ndarray):
         return Identity(array_digests(source[None])[0])
     try:

@@ -7,11 +7,12 @@ from PIL import Image as Pillow
 
 from labelaudit.data.pixels.raster import picture_samples
 from labelaudit.data.pixels.sources import Source
+from labelaudit.data.pixels.spool import Spooled
 
 
 def as_source(image: Any) -> Source:
     """Of a file's bytes, a Pillow image, an array, or a tensor with its channels first."""
-    if isinstance(image, bytes | np.ndarray):
+    if isinstance(image, bytes | np.ndarray | Spooled):
         return image
     if isinstance(image, Pillow.Image):
         return picture_samples(image.copy())

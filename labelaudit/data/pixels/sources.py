@@ -3,24 +3,33 @@
 import hashlib
 import io
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from labelaudit.core.errors import UnreadableError
+from labelaudit.data.pixels.spool import Spooled
 
 # A file, a folder of DICOM slices, a file embedded in a table, or a row of an archive.
-Source = Path | bytes | np.ndarray
+Source = Path | bytes | np.ndarray | Spooled
 
 _CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "icon\r"}
 _NOTES = {"dicomdir", "license", "readme"}
 _NOT_IMAGES = {
     ".txt", ".md", ".json", ".xml", ".yaml", ".yml", ".csv", ".tsv", ".parquet", ".xlsx", ".log",
-    ".html", ".py", ".ipynb", ".zip", ".bval", ".bvec", ".dvc",
+    ".html", ".py", ".ipynb", ".zip", ".bval", ".bvec", ".dvc", ".jsonl", ".ndjson", ".pq", ".xlsm",
 }  # fmt: skip
 _DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
-_OTHER_SUFFIXES = (".png", ".jpg", ".jpeg", ".npy", ".nii", ".nii.gz")
+HEADER_SUFFIXES = (".mhd", ".nhdr")  # Their voxels lie in another file.
+ITK_SUFFIXES = (".nrrd", ".mha", *HEADER_SUFFIXES)
+_OTHER_SUFFIXES = (".png", ".jpg", ".jpeg", ".npy", ".nii", ".nii.gz", *ITK_SUFFIXES)
+_IMAGE_SUFFIXES = (*_DICOM_SUFFIXES, *_OTHER_SUFFIXES, ".tif", ".tiff", ".bmp", ".webp", ".gif")
+
+
+def load_source(source: Source) -> Path | bytes | np.ndarray:
+    return source.load() if isinstance(source, Spooled) else source
 
 
 def is_clutter(name: str) -> bool:
@@ -32,6 +41,17 @@ def may_be_image(name: str) -> bool:
     """Unknown kinds count, so that they are listed as skipped and not silently passed over."""
     is_note = name.lower() in _NOTES or os.path.splitext(name)[1].lower() in _NOT_IMAGES
     return not is_clutter(name) and not is_note
+
+
+def has_image_suffix(name: str) -> bool:
+    return name.lower().endswith(_IMAGE_SUFFIXES)
+
+
+def without_companions(names: Sequence[str]) -> list[str]:
+    """A folder's files, less the voxel files of its headers."""
+    if not any(name.lower().endswith(HEADER_SUFFIXES) for name in names):
+        return list(names)
+    return [name for name in names if not name.lower().endswith((".raw", ".zraw", ".raw.gz"))]
 
 
 def open_source(source: Path | bytes) -> io.BufferedReader | io.BytesIO:
