@@ -114,4 +114,4 @@ def _manifest_hint(root: Path, tree: Sequence[Folder]) -> str:
     tables = (file for folder in tree if len(folder.parts) < 2 for file in tables_in(folder))
     if (best := min(tables, key=rank, default=None)) is None:
         return ""
-    return f"If the labels are in {best.name}, give that manifest instead: {root / best} "
+    return f"If the labels are in {best.name}, give that manifest instead: {root / best}\n"

@@ -1,6 +1,7 @@
 """Reading the user's tables, and writing them back as they came."""
 
 import csv
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from labelaudit.data.manifests.columns import simplified
 from labelaudit.data.manifests.dialect import read_text
 from labelaudit.data.manifests.header import Known
 from labelaudit.data.manifests.label_studio import LabelStudioTable, is_export
-from labelaudit.data.manifests.records import LinesTable, from_document, parse_json
+from labelaudit.data.manifests.records import LinesTable, RecordTable, from_document, parse_json
 from labelaudit.data.manifests.table import Table
 from labelaudit.data.manifests.text import TextTable
 
@@ -51,9 +52,7 @@ def _read(path: Path, known: Known, header_optional: bool) -> Table:
             from labelaudit.data.manifests.workbook import WorkbookTable
 
             return WorkbookTable(path, known, header_optional=header_optional)
-        case ".jsonl":
-            return LinesTable(read_text(path)[0])
-        case ".json":
+        case ".json" | ".jsonl":
             return _read_json(path)
     raise InputError(
         f"{path} is not a table that can be read. Save it as CSV, .xlsx, JSON or Parquet."
@@ -61,13 +60,16 @@ def _read(path: Path, known: Known, header_optional: bool) -> Table:
 
 
 def _read_json(path: Path) -> Table:
+    """One document, or one a line: pandas and Hugging Face write both under either suffix."""
     text = read_text(path)[0]
-    first, _, rest = text.lstrip().partition("\n")
-    if first.startswith("{") and first.rstrip().endswith("}") and rest.lstrip().startswith("{"):
-        table = LinesTable(text)  # As pandas and Hugging Face write it, under either suffix.
-        table.suffix = path.suffix
-        return table
-    document = parse_json(text)
-    return (
-        LabelStudioTable(path, document) if is_export(document) else from_document(path, document)
-    )
+    table: RecordTable
+    if re.match(r"\s*\{.*\}[ \t]*[\r\n]\s*\{", text) or (
+        format_of(path) == ".jsonl" and not text.lstrip().startswith("[")
+    ):
+        table = LinesTable(text)
+    elif is_export(document := parse_json(text)):
+        table = LabelStudioTable(path, document)
+    else:
+        table = from_document(path, document)
+    table.suffix = path.suffix
+    return table

@@ -78,7 +78,9 @@ def _column(values: list[Any], dtype: Any) -> Any:
     if isinstance(dtype, pd.CategoricalDtype):
         new = pd.Index(values, object).dropna().unique().difference(dtype.categories, sort=False)
         dtype = (
-            pd.CategoricalDtype(dtype.categories.append(new), dtype.ordered) if len(new) else dtype
+            pd.CategoricalDtype(pd.Index([*dtype.categories, *new], object), dtype.ordered)
+            if len(new)
+            else dtype
         )
     with suppress(TypeError, ValueError, OverflowError):
         column = pd.Series(values, dtype=dtype)

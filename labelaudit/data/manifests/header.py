@@ -60,6 +60,8 @@ def _without_header(grid: Grid, start: int, known_names: int) -> Header | None:
     roles = dict.fromkeys(paths[:1], "path")
     splits = [i for i, (_, rest) in pairs if all(map(is_plain_split, {*rest} - {""}))]
     others = [i for i in range(len(first)) if i not in (*roles, *splits)]
+    if len(others) > 1:  # Ids and free text are no classes.
+        others = [i for i in others if 2 * len({*columns[i]}) <= len(columns[i])]
     roles |= dict.fromkeys(others if len(others) == 1 else (), "label")
     while start and any(map(is_path_like, grid[start - 1])):  # Rows above it with no label.
         start -= 1

@@ -30,9 +30,9 @@ class LabelStudioTable(RecordTable):
     def __init__(self, path: Path, tasks: Sequence[Record]) -> None:
         self._tasks = tasks
         try:
-            results = [r for task in tasks for a in _annotations(task) for r in a["result"]]
-            self._questions = {r["from_name"]: r for r in results if _is_choice(r)}
+            self._questions = _questions(tasks)
             if not self._questions:
+                results = (r for t in tasks for a in _annotations(t) for r in _results(a))
                 if any(_REGIONS & {*result.get("value", ())} for result in results):
                     raise not_image_labels(path)
                 raise csv.Error("none of its tasks is annotated with choices")
@@ -46,7 +46,7 @@ class LabelStudioTable(RecordTable):
             self.notices = ["Where a task has several annotations, the commonest is its label."]
 
     def _column(self, question: str, annotator: str | None = None) -> str:
-        if len(self._questions) == 1:
+        if not question:
             name = "label" if annotator is None else f"annotator_{annotator}"
         else:
             name = question if annotator is None else f"{question}_annotator_{annotator}"
@@ -102,14 +102,25 @@ def _annotations(task: Record) -> list[Record]:
 
 def _answers(task: Record, question: str) -> Iterator[tuple[Record, Record]]:
     for annotation in _annotations(task):
-        for result in annotation["result"]:
-            if _is_choice(result) and result["from_name"] == question:
+        for result in filter(_is_choice, _results(annotation)):
+            if question in ("", result.get("from_name")):
                 yield annotation, result
+
+
+def _questions(tasks: Sequence[Record]) -> dict[str, Record]:
+    """An example of each one's result. If no annotation answers two, there is one, named ""."""
+    answers = [[*filter(_is_choice, _results(a))] for task in tasks for a in _annotations(task)]
+    several = any(len(results) > 1 for results in answers)
+    return {r["from_name"] if several else "": r for results in answers for r in results}
+
+
+def _results(annotation: Record) -> list[Record]:
+    return annotation.get("result") or []
 
 
 def _is_choice(result: Record) -> bool:
     """Of the whole image, and not of a region in it."""
-    return result.get("type") == "choices" and _REGIONS.isdisjoint(result["value"])
+    return "choices" in (value := result.get("value", ())) and _REGIONS.isdisjoint(value)
 
 
 def _choices(result: Record) -> list[str]:

@@ -2,6 +2,7 @@
 
 import copy
 import csv
+import io
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -83,10 +84,10 @@ class LinesTable(RecordTable):
 
     def __init__(self, text: str) -> None:
         self._lines, records = [], []
-        for number, line in enumerate(text.split("\n"), 1):
+        for number, line in enumerate(io.StringIO(text, newline=None), 1):
             if line.strip():
-                self._lines.append(line)
-                records.append(parse_json(line, number))
+                self._lines.append(line.removesuffix("\n"))
+                records.append(parse_json(self._lines[-1], number))
         super().__init__(records)
 
     def _text(self, entries: Sequence[tuple[int, Record]], records: Sequence[Record]) -> str:

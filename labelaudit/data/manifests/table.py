@@ -37,7 +37,7 @@ class Table(Protocol):
 def cell_text(value: Any, classes: Sequence[str] = ()) -> str:
     """A typed value as a CSV would spell it. `classes` are the names of a column's numbers."""
     if isinstance(value, str):
-        return value.strip()
+        return value.strip("\0").strip()
     if isinstance(value, int):
         if classes:
             return classes[value] if 0 <= value < len(classes) else ""  # -1 marks "unlabelled".

@@ -104,5 +104,6 @@ def _records(text: str, delimiter: str) -> Iterator[_Record]:
                 next(csv.reader([raw], reader.dialect, strict=True))
             except csv.Error:
                 raise csv.Error(f"a quote opens on line {start + 1} and is never closed") from None
+        fields = [] if raw.startswith("```") else fields  # Pasted along from Markdown.
         yield _Record(start + 1, raw, [field.strip("\0").strip() for field in fields])
         start = reader.line_num

@@ -54,7 +54,7 @@ class Spooled:
         return np.frombuffer(content, self.dtype).reshape(self.shape)
 
     def __reduce__(self) -> Any:
-        """Another process, such as a cluster's worker, is sent the content."""
+        """A pickle holds the content, since the file ends with this process."""
         content = self.load()
         return (bytes if isinstance(content, bytes) else np.asarray), (content,)
 

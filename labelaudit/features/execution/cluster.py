@@ -17,7 +17,7 @@ from labelaudit.core.options import Runtime
 from labelaudit.core.parallel import map_in_order
 from labelaudit.core.progress import Progress
 from labelaudit.core.settings import DEFAULTS
-from labelaudit.data.pixels import identify
+from labelaudit.data.pixels import identify, load_source
 from labelaudit.features.encoders.runners import choose_device
 from labelaudit.features.encoders.spec import VERSION
 from labelaudit.features.encoders.weights import fingerprint, is_local
@@ -98,7 +98,8 @@ class Cluster:
         encoder = replace(encoder, spec=replace(encoder.spec, backbones=backbones))
 
         def submit(batch: Sequence[Job]) -> _Batch:
-            future = self._client.submit(_encode, __version__, encoder, batch, pure=False)
+            loaded = [(digest, load_source(source)) for digest, source in batch]
+            future = self._client.submit(_encode, __version__, encoder, loaded, pure=False)
             return _Batch(future, self._progress)
 
         try:
