@@ -7,6 +7,7 @@ interrupted run goes on.
 """
 
 import accuracy_issues
+import accuracy_labels
 import accuracy_related
 import accuracy_review
 import numpy as np
@@ -176,6 +177,9 @@ if __name__ == "__main__":
         accuracy_issues.quality,
         accuracy_issues.leaks,
         accuracy_issues.warnings,
+        accuracy_labels.findings,
+        accuracy_labels.grades,
+        accuracy_labels.annotators,
         accuracy_review.check,
         accuracy_review.queue,
     )

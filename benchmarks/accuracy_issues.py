@@ -38,7 +38,8 @@ def _scores(result, kind):
 
 def _foreign(data, name, like, rng):
     """Ten images of other datasets, a page of text and noise, in the size and mode of `like`."""
-    others = [other for other in (*MEDICAL[:4], "brain_sources", "cats_dogs") if other != name][:5]
+    sources = size((*MEDICAL[:4], "brain_sources", "cats_dogs"), ["fashion"] * 5)
+    others = [other for other in sources if other != name][:5]
     pictures = [as_picture(i) for other in others for i in read_frame(data, other)["image"][:2]]
     page = Image.new("L", (256, 256), "white")
     ImageDraw.Draw(page).text((8, 8), "No acute findings. Follow up in six months.\n" * 17)

@@ -63,6 +63,19 @@ def write_data(folder):
     images = [{"bytes": png(image), "path": f"{row}.png"} for row, image in enumerate(grey[:80])]
     frame = pd.DataFrame({"image": images, "label": labels[:80]})
     frame.assign(human=noisy).to_parquet(real / "malaria.parquet")
+    frame.assign(
+        label=np.array(["normal", "a", "b", "a|b"])[2 * labels[:80] + np.arange(80) % 2]
+    ).to_parquet(real / "sperm_multilabel.parquet")
+    votes = {f"reader_{n}": np.where(np.arange(80) % 3 == n, noisy, labels[:80]) for n in range(3)}
+    readers = pd.DataFrame(
+        {"id": [f"train/{row}" for row in range(80)], "label": labels[:80]} | votes
+    )
+    readers.to_csv(real / "cifar10n_readers.csv", index=False)
+    np.savez(
+        folder / "retinamnist",
+        train_images=grey[:80],
+        train_labels=2 * labels[:80] + np.arange(80) % 2,
+    )
     frame.assign(group=np.arange(80)).to_parquet(real / "busi.parquet")
 
 

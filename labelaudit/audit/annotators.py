@@ -27,7 +27,7 @@ def with_consensus(
     scorer = plain_scorer(samples, embedded.features, groups, training, [*classes], settings.seed)
     found = find_consensus(scorer.predict, numbers, len(classes), training)
     votes = Votes(samples.rows, classes, table.columns, found)
-    if settings.label_column is None:
+    if dataset.label_column.is_consensus:
         labels = dataset.samples.labels.copy()
         labels[samples.rows] = classes[found.posterior.argmax(axis=1)]
         column = replace(dataset.label_column, values=pd.Series(labels, dtype=object))

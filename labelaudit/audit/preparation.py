@@ -97,7 +97,6 @@ def _check_labels(dataset: Dataset, settings: Settings) -> list[str]:
     if settings.grades:
         grades_of(classes.tolist(), settings.grades)
     elif not settings.annotator_columns and (order := likely_order(classes.tolist())):
-        return [
-            f"The labels look ordered. If they are grades, pass --grades {shlex.quote(','.join(order))}"
-        ]
+        option = shlex.join(["--grades", ",".join(order)])
+        return [f"The labels look ordered. If they are grades, pass {option}"]
     return []

@@ -145,7 +145,10 @@ def cleaning(result: "Cleaning") -> None:
     rate(result.audit)
     say(f"Kept {counted(result.kept, 'row')} in {result.files[0]}")
     say(f"Removed {counted(len(result.removed), 'row')}, saved in {result.files[1]}")
-    for file in result.files[2:] if result.relabelled else ():
+    if result.audit.dataset.label_column.is_consensus:
+        say(f"Their labels are in {result.files[2]}; no vote was changed.")
+    elif result.relabelled:
+        file = result.files[2]
         verb = "Changed findings in" if result.audit.dataset.label_column.findings else "Relabelled"
         say(f"{verb} {counted(len(result.relabelled), 'row')}; the old labels are in {file}")
     if spared := sum((p.flags.suspect & p.samples.held_out).sum() for p in result.audit.parts):

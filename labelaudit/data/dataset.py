@@ -11,7 +11,8 @@ from labelaudit.core import limits
 from labelaudit.core.errors import InputError, counted, some
 from labelaudit.data.manifests import FORMATS, format_of
 from labelaudit.data.manifests.frame import FrameTable
-from labelaudit.data.manifests.labels import LabelColumn, plain_labels, spelling_key
+from labelaudit.data.manifests.labels import LabelColumn, plain_labels
+from labelaudit.data.manifests.spelling import spelling_key
 from labelaudit.data.manifests.table import Edits, Rendered, Table
 from labelaudit.data.samples import NO_LABEL, Samples, Skipped, is_in, training_mask
 
@@ -77,8 +78,11 @@ class Dataset:
 
     def describe(self) -> str:
         labels, groups = self.samples.labels, set(self.samples.groups) - {""}
+        kinds = counted(len(set(labels) - {""}), "class", "es")
+        if findings := self.label_column.findings:
+            kinds = f"{counted(len(findings.names), 'finding')} ({some(findings.names, 30)})"
         counts = (
-            f"{counted(len(labels), 'sample')}, {counted(len(set(labels) - {''}), 'class', 'es')}, "
+            f"{counted(len(labels), 'sample')}, {kinds}, "
             f"{counted(len(groups), 'group')}, {counted((labels == '').sum(), 'blank label')}."
         )
         columns = ", ".join(f"{role} = {name!r}" for role, name in self.columns.items())
@@ -93,11 +97,17 @@ class Dataset:
     def frame(self, rows: Sequence[int], new_labels: Mapping[int, str]) -> pd.DataFrame:
         return self.table.frame(rows, self._edits(new_labels))
 
+    def labels_after(self, new_labels: Mapping[int, str]) -> np.ndarray:
+        labels = self.samples.labels.copy()
+        labels[[*new_labels]] = [*new_labels.values()]
+        return labels
+
     def rows_without(self, removed: Sequence[int]) -> list[int]:
         return np.delete(self.samples.rows, list(removed)).tolist()
 
     def _edits(self, new_labels: Mapping[int, str]) -> Edits:
-        return {row: self.label_column.edit(row, label) for row, label in new_labels.items()}
+        edits = {row: self.label_column.edit(row, label) for row, label in new_labels.items()}
+        return {row: cells for row, cells in edits.items() if cells}
 
 
 def with_own_manifest(

@@ -33,6 +33,11 @@ def by_finding(dataset: Dataset) -> dict[str, Dataset]:
     return parts
 
 
+def require_plain_labels(dataset: Dataset, job: str) -> None:
+    if dataset.label_column.findings or dataset.label_column.votes is not None:
+        raise InputError(f"{job} takes one label a row. Choose its column with --label-column.")
+
+
 def grades_of(classes: Collection[str], order: Sequence[str]) -> np.ndarray:
     """Each class's place in the `order`."""
     places = {spelling_key(name).casefold(): place for place, name in enumerate(order)}

@@ -1,6 +1,5 @@
 """Puts each sample's image into its class folder, as the file that it was."""
 
-import io
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from PIL import Image as Pillow
 from labelaudit.core.errors import InputError
 from labelaudit.core.options import Runtime
 from labelaudit.core.parallel import map_batches
-from labelaudit.data.pixels.sources import Source, is_dicom, slice_files
+from labelaudit.data.pixels.sources import is_dicom, load_source, open_source, slice_files
 from labelaudit.data.samples import Samples
 from labelaudit.exporting.names import Names, folder_names, split_suffix
 
@@ -31,7 +30,7 @@ def plan_paths(samples: Samples) -> list[str]:
         if isinstance(source, Path):
             stem, suffix = split_suffix(source.name)
         else:
-            stem, suffix = split_suffix(PurePosixPath(id_).name)[0], _suffix(source)
+            stem, suffix = split_suffix(PurePosixPath(id_).name)[0], _suffix(load_source(source))
         paths.append(f"{folder}/{names[folder].new(stem, suffix)}")
     return paths
 
@@ -45,7 +44,7 @@ def write_images(
     def write(places: Sequence[int]) -> int:
         for place in places:
             try:
-                _write(samples.sources[place], folder / paths[place], link)
+                _write(load_source(samples.sources[place]), folder / paths[place], link)
             except OSError as error:
                 row = samples.rows[place] + 1
                 raise InputError(f"Cannot export row {row}: {error.strerror}.") from None
@@ -56,7 +55,7 @@ def write_images(
             advance(count)
 
 
-def _write(source: Source, target: Path, link: bool) -> None:
+def _write(source: Path | bytes | np.ndarray, target: Path, link: bool) -> None:
     if isinstance(source, bytes):
         target.write_bytes(source)
     elif isinstance(source, np.ndarray):
@@ -74,14 +73,14 @@ def _write(source: Source, target: Path, link: bool) -> None:
         shutil.copyfile(source, target)
 
 
-def _suffix(source: bytes | np.ndarray) -> str:
+def _suffix(source: Path | bytes | np.ndarray) -> str:
     if isinstance(source, np.ndarray):
         shape = source.squeeze().shape
         is_picture = source.dtype == np.uint8 and len(shape) > 1 and shape[2:] in ((), (3,), (4,))
         return ".png" if is_picture else ".npy"
     if is_dicom(source):
         return ".dcm"
-    with Pillow.open(io.BytesIO(source)) as picture:
+    with Pillow.open(open_source(source)) as picture:
         return {"JPEG": ".jpg", "MPO": ".jpg", "JPEG2000": ".jp2"}.get(
             str(picture.format), f".{picture.format}".lower()
         )

@@ -16,7 +16,8 @@ from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import load_dataset
 from labelaudit.data.decisions import decision_sources
 from labelaudit.outputs.destination import Destination
-from labelaudit.result import Result
+from labelaudit.outputs.tables import spreadsheet_csv
+from labelaudit.result import Audit, Result
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,7 +45,11 @@ class Cleaning:
     @cached_property
     def cleaned(self) -> pd.DataFrame:
         dataset = self.audit.dataset
-        return dataset.frame(dataset.rows_without(self._removed_rows), self._new_labels)
+        rows = dataset.rows_without(self._removed_rows)
+        frame = dataset.frame(rows, self._new_labels)
+        if dataset.label_column.is_consensus:
+            return frame.assign(consensus=dataset.labels_after(self._new_labels)[rows])
+        return frame
 
     def __repr__(self) -> str:
         changes = f"removed {len(self._removed_rows):,} and relabelled {len(self._new_labels):,}"
@@ -91,6 +96,9 @@ def clean(
     files = _files(
         loaded.output(output, "cleaned"), relabel or bool(sources or loaded.label_column.findings)
     )
+    if by_votes := loaded.label_column.is_consensus and bool(files):
+        stem = files[0].stem.removesuffix(".cleaned")
+        files = [*files[:2], files[0].with_name(f"{stem}.consensus.csv")]
     destination = Destination(files, [loaded], settings.input_files, overwrite)
     audit = run_audit(loaded, settings, progress)
     if not audit.may_remove and not sources:
@@ -98,7 +106,11 @@ def clean(
     new_labels = audit.corrections(relabel=relabel)
     removed = [row for row in audit.removed_rows if row not in new_labels]
     parts = [(loaded.rows_without(removed), new_labels), (removed, {}), (sorted(new_labels), {})]
-    destination.write([loaded.manifest(*part) for part in parts[: len(files)]])
+    contents = [loaded.manifest(*part) for part in parts[: len(files) - by_votes]]
+    if by_votes:
+        assert isinstance(audit, Audit) and audit.consensus is not None
+        contents.append(spreadsheet_csv(audit.consensus.drop(audit.removed, errors="ignore")))
+    destination.write(contents)
     return Cleaning(audit, files, removed, new_labels)
 
 

@@ -9,14 +9,14 @@ from sklearn.datasets import load_digits
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data.noise import plant_noise
-from labelaudit.jobs.scan import Scan, estimate_rate
+from labelaudit.jobs.scan import MultiLabelScan, Scan, estimate_rate
 
 RATE = 0.1
 
 
 @dataclass(frozen=True)
 class Demo:
-    scan: Scan
+    scan: Scan | MultiLabelScan
     planted: int
     found: int
 

@@ -85,8 +85,7 @@ def export(
 
 
 def _as_decided(readable: Embedded, audit: Result) -> Embedded:
-    labels, corrections = audit.dataset.samples.labels.copy(), audit.corrections()
-    labels[[*corrections]] = [*corrections.values()]
+    labels = audit.dataset.labels_after(audit.corrections())
     samples = replace(readable.samples, labels=labels[readable.samples.rows])
     decided = replace(readable, samples=samples).without(
         samples.labels == "", "no finding is known"

@@ -10,13 +10,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from labelaudit.audit import Prepared, make_scorer, prepare
+from labelaudit.audit import Prepared, prepare
+from labelaudit.audit.scorer import make_scorer
 from labelaudit.core.errors import InputError
 from labelaudit.core.options import PathLike, PathOrData
 from labelaudit.core.parallel import map_batches
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import load_dataset
+from labelaudit.data.label_kinds import require_plain_labels
 from labelaudit.data.samples import Samples
 from labelaudit.features.cache import Store, make_cache
 from labelaudit.features.values import Features
@@ -63,6 +65,8 @@ def fit_estimator(
     """
     datasets = datasets if isinstance(datasets, list | tuple) else [datasets]
     loaded = [load_dataset(dataset, settings.layout) for dataset in datasets]
+    for dataset in loaded:
+        require_plain_labels(dataset, "fit-estimator")
     files = [Path(output), Path(output).with_suffix(".runs.parquet")]
     destination = Destination(files, loaded, settings.input_files, overwrite)
     records, subsets = [], -(-runs // DESIGNS[settings.model].runs_per_subset)

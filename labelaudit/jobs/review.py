@@ -11,10 +11,10 @@ from typing import Self
 
 from werkzeug.serving import BaseWSGIServer
 
-from labelaudit.audit import Auditor, prepare
+from labelaudit.audit import make_auditor, prepare
 from labelaudit.core.errors import InputError
 from labelaudit.core.options import PathOrData, is_path
-from labelaudit.core.progress import SILENT, Progress, Unrepeated
+from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import Dataset, load_dataset
 from labelaudit.data.decisions import decision_sources, default_file
@@ -93,12 +93,12 @@ def review(
     existing = replace(settings, decisions=["", *others, *[file.path] * file.path.exists()])
     with listen(port) as listener:  # Before the long work, in case the port is taken.
         prepared = prepare(loaded, existing, progress)
-        auditor = Auditor(prepared, existing, Unrepeated(progress))
+        auditor = make_auditor(prepared, existing, progress)
         elsewhere = [answer for source in others for answer in read_answers(source)]
         desk = Desk(prepared, auditor, file, elsewhere, reader.strip())
         if check:
             desk.draw(check, progress)
-        audit, token = desk.snapshot().worklist.own, secrets.token_urlsafe(24)
+        audit, token = desk.snapshot().worklists.own, secrets.token_urlsafe(24)
         named = [os.fspath(source) for source in settings.decision_sources if is_path(source)]
         command = next_command(audit, summarise(audit), named)
         server = serve_on(listener, make_app(desk, token, command))

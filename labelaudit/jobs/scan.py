@@ -90,7 +90,7 @@ def scan(
         raise InputError(f"--check must be at least 1, not {check}.")
     loaded, folder = load_dataset(dataset, settings.layout), Path(output)
     _refuse_input_folder(folder, loaded)
-    cleaned = "cleaned.parquet" if loaded.table.suffix == ".parquet" else "cleaned.csv"
+    cleaned = f"cleaned{loaded.cleaned_suffix}"
     names = ["suspects.csv", "issues.csv", "scores.parquet", cleaned, "duplicates.csv"]
     names += ["summary.json", "report.html", *["check.csv"] * bool(check)]
     names += ["consensus.csv", "annotators.csv"] * bool(settings.annotator_columns)

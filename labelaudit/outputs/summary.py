@@ -75,7 +75,7 @@ def _of_findings(audit: MultiLabelAudit) -> dict[str, Any]:
     reviews = paragraphs(audit)
     return _verdict(audit) | {
         "classes": [*audit.findings],
-        "disputed_share": round(float(np.mean([row["disputed_share"] for row in rows])), 5),
+        "disputed_share": round(sum(p.verdict.disputed_share for p in audit.parts) / len(rows), 5),
         "review": {"paragraph": " ".join(reviews)} if reviews else None,
         "by_finding": rows,
         **{name: [] for name in ("by_class", "by_split", "confusions")},

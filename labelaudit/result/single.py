@@ -220,16 +220,15 @@ class Audit(BaseAudit):
         """In the dataset's order. A reviewer's decision beats the votes."""
         if self.votes is None:
             return None
-        order = np.argsort(self.samples.rows)
-        samples, reviewed = self.samples[order], self.reviewed[order]
-        posterior = self.votes.posterior(samples.rows)
-        voted = self.votes.classes.to_numpy(object)[posterior.argmax(axis=1)]
-        columns = {
-            "id": samples.ids,
-            "label": np.where(reviewed, samples.labels, voted),
-            "confidence": np.where(reviewed, 1, posterior.max(axis=1)),
-        }
-        return self._table(samples.rows, columns)
+        given, posterior = self.dataset.samples, self.votes.posterior(self.samples.rows)
+        labels, confidence = np.full(len(given), "", object), np.zeros(len(given))
+        labels[self.samples.rows] = self.votes.classes[posterior.argmax(axis=1)]
+        confidence[self.samples.rows] = posterior.max(axis=1)
+        decided = [*self.decisions.kept, *self.decisions.relabelled]
+        labels[decided] = self.dataset.labels_after(self.decisions.relabelled)[decided]
+        confidence[decided], rows = 1, np.flatnonzero(labels != "")
+        columns = {"id": given.ids, "label": labels, "confidence": confidence}
+        return self._table(rows, {name: values[rows] for name, values in columns.items()})
 
     @property
     def annotators(self) -> pd.DataFrame | None:

@@ -49,8 +49,9 @@ class Votes:
         """The most frequent, each as a share of its true class."""
         errors = counts - np.diag(np.diag(counts))
         worst = np.unravel_index(np.argsort(-errors, axis=None)[:_CONFUSIONS], errors.shape)
+        shares = _share(errors, counts.sum(axis=1, keepdims=True))
         return "; ".join(
-            f"{self.classes[true]} as {self.classes[given]}: {errors[true, given] / counts[true].sum():.0%}"
+            f"{self.classes[true]} as {self.classes[given]}: {shares[true, given]:.0%}"
             for true, given in zip(*worst, strict=True)
             if errors[true, given] >= 1
         )

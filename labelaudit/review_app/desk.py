@@ -9,17 +9,16 @@ from typing import Any, Literal
 import msgspec
 from threadpoolctl import ThreadpoolController
 
-from labelaudit.audit import Auditor, Prepared
+from labelaudit.audit import AnyAuditor, Prepared
 from labelaudit.core.errors import InputError
 from labelaudit.core.progress import Progress
-from labelaudit.data.decisions import decide
+from labelaudit.data.decisions import Decisions, decide
 from labelaudit.data.decisions.answers import Answer, spellings
 from labelaudit.data.decisions.readers import reader_of
 from labelaudit.outputs.report.page import headline
-from labelaudit.outputs.review_summary import summarise_review
-from labelaudit.result import Audit
+from labelaudit.result import Result
 from labelaudit.review_app.store import AnswerFile
-from labelaudit.review_app.worklist import Worklist
+from labelaudit.review_app.worklist import Worklists, tickets_of
 
 
 class Change(msgspec.Struct, rename="camel"):
@@ -29,12 +28,13 @@ class Change(msgspec.Struct, rename="camel"):
     decision: Literal["keep", "relabel", "drop", "unsure", ""]
     new_label: str = ""
     final: bool = False
+    column: str = ""  # A finding. Blank is the whole row.
 
 
 @dataclass(frozen=True)
 class Snapshot:
     answers: tuple[Answer, ...]
-    worklist: Worklist
+    worklists: Worklists
     state: dict[str, Any]
 
 
@@ -42,7 +42,7 @@ class Desk:
     def __init__(
         self,
         prepared: Prepared,
-        auditor: Auditor,
+        auditor: AnyAuditor,
         file: AnswerFile,
         elsewhere: Sequence[Answer],
         reader: str,
@@ -61,13 +61,15 @@ class Desk:
     def draw(self, size: int, progress: Progress) -> None:
         """Goes on with the file's check sample, if it has one that will do."""
         with self._file.locked():
-            audit = self._audit(self._all_answers())
-            earlier = audit.population.latest_sample(audit.decisions)
-            if earlier.covers(size):
-                progress.note(f"Going on with the check sample of {len(earlier.tickets):,}.")
-            else:
-                self._file.change([], drawn := audit.draw_check(size))
-                progress.note(f"Drew a check sample of {len(drawn):,}.")
+            for audit in self._audit(self._all_answers()).parts:
+                earlier = audit.population.latest_sample(audit.decisions)
+                finding = f" for {audit.dataset.label_column.name}" * audit.is_finding
+                if earlier.covers(size):
+                    count = len(earlier.tickets)
+                    progress.note(f"Going on with the check sample of {count:,}{finding}.")
+                else:
+                    self._file.change([], drawn := audit.draw_check(size))
+                    progress.note(f"Drew a check sample of {len(drawn):,}{finding}.")
 
     def snapshot(self) -> Snapshot:
         """As of now. Saving never waits for this."""
@@ -80,52 +82,64 @@ class Desk:
     def headline(self) -> dict[str, str]:
         """From everyone's answers. Apart from the queue, since it may take a second audit."""
         joint = self._audit(self.snapshot().answers)
-        return headline(joint, summarise_review(joint))
+        return headline(joint)
 
     def save(self, changes: Sequence[Change]) -> None:
         """All or none, and on disk when this returns."""
-        rows = self.embedded.samples.rows
-        if not all(0 <= change.sample < len(rows) for change in changes):
+        columns, count = self._snapshot.worklists.by_column, len(self.embedded.samples)
+        if not all(0 <= change.sample < count and change.column in columns for change in changes):
             raise InputError("There is no such sample.")
-        by_row = {(int(rows[change.sample]), change.final): change for change in changes}
         with self._file.locked():
-            saved = self._file.read()
+            saved, replaced, added = self._file.read(), set[Answer](), list[Answer]()
             before = self._decide((*self._elsewhere, *saved))
-            replaced = {
-                each.answer: each.row
-                for each in before.readings
-                if each.decision
-                and reader_of(each) == self._name
-                and (each.row, bool(each.answer.final)) in by_row
-            }
-            if earlier := [answer for answer in self._elsewhere if answer in replaced]:
-                raise InputError(f"You answered this in {earlier[0]}. Change it there.")
-            tickets = {row: old.check for old, row in replaced.items()}
-            tickets |= self._snapshot.worklist.own.population.latest_sample(before).tickets
-            added = [
-                self._answer(row, change, tickets.get(row, ""))
-                for (row, _), change in by_row.items()
-                if change.decision
-            ]
-            # A ticket that only the answer held must outlive it.
-            added += [
-                replace(old, decision="", new_label="", reader="", final="")
-                for old, row in replaced.items()
-                if old.check and not any(a.check == old.check and not a.decision for a in saved)
-            ]
+            for column in dict.fromkeys(change.column for change in changes):
+                own = [change for change in changes if change.column == column]
+                old, new = self._edit(own, before.by_finding.get(column, before), saved)
+                replaced, added = replaced | old, added + new
             kept = [answer for answer in saved if answer not in replaced]
             self._decide((*self._elsewhere, *kept, *added))  # Raises what a later read would.
             self._file.change([answer for answer in saved if answer in replaced], added)
 
+    def _edit(
+        self, changes: Sequence[Change], before: Decisions, saved: Sequence[Answer]
+    ) -> tuple[set[Answer], list[Answer]]:
+        """The answers to remove and to add, for one column's changes."""
+        rows, column = self.embedded.samples.rows, changes[0].column
+        by_row = {(int(rows[change.sample]), change.final): change for change in changes}
+        replaced = {
+            each.answer: each.row
+            for each in before.readings
+            if each.decision
+            and reader_of(each) == self._name
+            and (each.row, bool(each.answer.final)) in by_row
+            and column in ("", each.answer.label_column)
+        }
+        if earlier := [answer for answer in self._elsewhere if answer in replaced]:
+            raise InputError(f"You answered this in {earlier[0]}. Change it there.")
+        tickets = {row: old.check for old, row in replaced.items()}
+        tickets |= tickets_of(self._snapshot.worklists.by_column[column].own, before)
+        added = [
+            self._answer(row, change, tickets.get(row, ""))
+            for (row, _), change in by_row.items()
+            if change.decision
+        ]
+        # A ticket that only the answer held must outlive it.
+        added += [
+            replace(old, decision="", new_label="", reader="", final="")
+            for old in replaced
+            if old.check and not any(a.check == old.check and not a.decision for a in saved)
+        ]
+        return {*replaced}, added
+
     def _answer(self, row: int, change: Change, ticket: str) -> Answer:
-        member = self._snapshot.worklist.deck.member(row)
+        member = self._snapshot.worklists.by_column[change.column].deck.member(row)
         if change.decision == "relabel" and not change.new_label:
             raise InputError("A relabel needs a class.")
         return Answer(
             id=member["id"],
             decision=change.decision,
             new_label=change.new_label if change.decision == "relabel" else "",
-            label_column=self._prepared.dataset.label_column.name,
+            label_column=change.column or self._prepared.dataset.label_column.name,
             reviewed_label=member["label"],
             content_hash=member["hash"],
             reader=self.reader,
@@ -137,10 +151,10 @@ class Desk:
     def _snapshot_of(self, answers: tuple[Answer, ...], version: int) -> Snapshot:
         known = [a for a in answers if _name(a.reader) == self._name or a.final or not a.decision]
         own, joint = self._audit(tuple(known)), self._decide(answers)
-        worklist = Worklist(self._prepared, own, joint, self._name)
-        return Snapshot(answers, worklist, worklist.state() | {"version": version})
+        worklists = Worklists(self._prepared, own, joint, self._name)
+        return Snapshot(answers, worklists, worklists.state() | {"version": version})
 
-    def _audit_afresh(self, answers: tuple[Answer, ...]) -> Audit:
+    def _audit_afresh(self, answers: tuple[Answer, ...]) -> Result:
         # Where the cores are busy, BLAS's threads spend far longer waiting for each other.
         with self._auditing, self._libraries.limit(limits=1, user_api="blas"):
             return self._auditor.audit(self._decide(answers))

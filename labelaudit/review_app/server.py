@@ -64,10 +64,10 @@ def make_app(desk: Desk, token: str, command: str) -> Flask:
         data: dict[str, Any] = {
             "reader": desk.reader,
             "command": command,
-            "warnings": now.worklist.deck.warnings(),
+            "warnings": now.worklists.by_column[""].deck.warnings(),
         }
         data["headline"] = desk.headline()
-        return render_page(now.worklist.own, summarise(now.worklist.own), now.state | data)
+        return render_page(now.worklists.own, summarise(now.worklists.own), now.state | data)
 
     @app.get("/state")
     def state() -> Response:
@@ -85,7 +85,7 @@ def make_app(desk: Desk, token: str, command: str) -> Flask:
 
     @app.get("/similar")
     def similar() -> Response:
-        return _json(desk.snapshot().worklist.similar())
+        return _json(desk.snapshot().worklists.similar())
 
     @app.get("/preview/<int:sample>")
     def preview(sample: int) -> Response:

@@ -184,7 +184,7 @@ class Head:
 
 
 class SharedHead:
-    """A head as some of its samples see it. It learns the others as their mean, which is no label."""
+    """A head as some of its samples see it. It learns the others as the mean label."""
 
     def __init__(self, head: Head, places: np.ndarray) -> None:
         """`places` are those samples, in order, as the head numbers them."""

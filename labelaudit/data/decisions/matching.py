@@ -12,7 +12,6 @@ from labelaudit.data.dataset import Dataset
 from labelaudit.data.decisions.answers import HAS_COPIES, Answer, spellings
 from labelaudit.data.decisions.findings import is_for
 from labelaudit.data.manifests.spelling import spelling_key
-from labelaudit.data.manifests.votes import CONSENSUS
 
 _NO_SAMPLE = "no such sample"
 
@@ -42,7 +41,7 @@ def match_rows(
             continue
         decision, new_label = classes.decision_of(answer)
         rows, reason = finder.find(answer.id, answer.content_hash)
-        if answer.reviewed_label and column.votes is not None and column.name == CONSENSUS:
+        if answer.reviewed_label and column.is_consensus:
             # A consensus moves with each new vote, and what a reviewer saw stands.
             if decision == "keep":
                 seen = replace(answer, decision="relabel", new_label=answer.reviewed_label)

@@ -27,12 +27,11 @@ from labelaudit.data.manifests.columns import (
 )
 from labelaudit.data.manifests.labels import (
     LabelColumn,
-    merge_spellings,
     plain_labels,
     read_labels,
-    spelling_key,
 )
 from labelaudit.data.manifests.paths import resolve_paths
+from labelaudit.data.manifests.spelling import merge_spellings, spelling_key
 from labelaudit.data.manifests.table import Table
 from labelaudit.data.manifests.views import ViewsTable, views_in
 from labelaudit.data.pixels import Source
@@ -40,8 +39,8 @@ from labelaudit.data.pixels.memory import as_source
 from labelaudit.data.pixels.sources import has_image_suffix
 from labelaudit.data.samples import NO_LABEL, Samples, Skipped
 
-_OPTIONS = ("blank_label", "group_column", "ignore_label", "label_column", "path_column", "root",
-            "split_column")  # fmt: skip
+_OPTIONS = ("annotator_columns", "blank_label", "group_column", "ignore_label", "label_column",
+            "path_column", "root", "split_column")  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -93,8 +92,11 @@ def _dataset(
     table, cells = files.table, files.table.cells
     column = plain_labels(pd.DataFrame({"label": UNLABELLED}, cells.index), "label")
     if labelled:
-        column = read_labels(cells, options.label_column, [*columns.values(), *_flags(cells)])
+        column = read_labels(cells, options, [*columns.values(), *_flags(cells)])
         _refuse_masks(column.values)
+    # Findings and votes have taken these two options in, cell by cell.
+    if column.findings or column.is_consensus:
+        options = replace(options, blank_label=None, ignore_label=())
     labels, notices = merge_spellings(_fill_blanks(column.values, options.blank_label))
     splits, split_columns = _splits(files, columns, column, options)
     # A `group` of train and test names no patients.
@@ -171,7 +173,7 @@ def _choose_columns(table: Table, options: LayoutOptions) -> dict[str, str]:
         "group": options.group_column,
     }
     # A column that the user has given one role is not guessed for another.
-    taken = (options.label_column, *given.values())
+    taken = (options.label_column, *options.annotator_columns, *given.values())
     chosen = {
         role: column
         for role, name in given.items()

@@ -19,7 +19,7 @@ from labelaudit.data.manifests.finding_columns import (
 from labelaudit.data.manifests.finding_lists import findings_in_lists, holds_lists
 from labelaudit.data.manifests.findings import ABSENT, PRESENT, UNKNOWN, Findings
 from labelaudit.data.manifests.spelling import merge_spellings, spelling_key
-from labelaudit.data.manifests.votes import CONSENSUS, majority, read_votes
+from labelaudit.data.manifests.votes import majority, read_votes
 
 _FLAGS = {"1", "true", "0", "false", "-1", "unknown", ""}
 _MOST_UNLABELLED = 0.05  # With more rows of zeros, those have no finding, rather than no label.
@@ -34,6 +34,7 @@ class LabelColumn:
     edit: Callable[[int, str], dict[str, str]]
     findings: Findings | None = None  # Of several, each value is then the row's list.
     votes: pd.DataFrame | None = None  # A column for each annotator, blank where they did not read.
+    is_consensus: bool = False  # Of the votes. It has no cells, and nobody's vote is ever edited.
 
 
 def plain_labels(cells: pd.DataFrame, column: str) -> LabelColumn:
@@ -115,8 +116,8 @@ def _with_votes(cells: pd.DataFrame, options: LayoutOptions) -> LabelColumn:
     """The majority stands in for the consensus, until the images have been seen."""
     if options.label_column is None:
         votes = read_votes(cells, options.annotator_columns, options.ignore_label)
-        label = plain_labels(pd.DataFrame({CONSENSUS: majority(votes)}), CONSENSUS)
-        return replace(label, columns=votes.columns.tolist(), votes=votes)
+        columns, values = votes.columns.tolist(), majority(votes)
+        return LabelColumn("consensus", columns, values, lambda *_: {}, None, votes, True)
     if (column := find_column(cells.columns, [options.label_column])) is None:
         raise missing_column(cells, "label", options.label_column)
     label = plain_labels(cells, column)

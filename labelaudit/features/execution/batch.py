@@ -12,6 +12,7 @@ import numpy as np
 from labelaudit.core.errors import InputError, UnreadableError
 from labelaudit.core.progress import Progress
 from labelaudit.data.pixels import Image, Source, read_image
+from labelaudit.data.pixels.sources import load_source
 from labelaudit.data.pixels.traits import read_traits
 from labelaudit.features.cache import make_cache
 from labelaudit.features.encoders.runners import Runner, load_runner, prepare_runner
@@ -47,6 +48,7 @@ class BatchEncoder:
         pictures: list[list[np.ndarray]] = []
         for source in sources:
             try:
+                source = load_source(source)
                 image = read_image(source, self.spec.window)
             except UnreadableError as error:
                 results.append(str(error))

@@ -10,19 +10,24 @@ from labelaudit.issues import FLAW_KINDS
 from labelaudit.outputs.report.cards import Card, Deck
 from labelaudit.outputs.report.gallery import Gallery
 from labelaudit.outputs.report.page import headline, next_command, render_page
-from labelaudit.result import Audit
+from labelaudit.outputs.report.queue import beyond, one_queue
+from labelaudit.result import Audit, Result
 
 _CHECK_SHARE, _FLAW_SHARE = 0.6, 0.1  # Of the room for pictures, at most.
 
 
 def render_report(
-    audit: Audit, summary: dict[str, Any], check: list[Answer], runtime: Runtime
+    audit: Result, summary: dict[str, Any], check: list[Answer], runtime: Runtime
 ) -> bytes:
-    dataset, tickets = audit.dataset, _tickets(audit, check)
-    deck = Deck(audit, audit.embedded, audit.groups.copy_sets, tickets)
-    queue, warnings = deck.queue(answered=tickets), deck.warnings()
-    flaws = [deck.flaws(kind, answered=tickets) for kind in FLAW_KINDS]
-    blind = [_blind(deck, row, ticket) for row, ticket in tickets.items()]
+    dataset, tickets = audit.dataset, [_tickets(part, check) for part in audit.parts]
+    unread = {row for own in tickets for row in own}
+    whole, *decks = (
+        Deck(each, audit.embedded, audit.groups.copy_sets, unread) for each in (audit, *audit.parts)
+    )
+    parts = [*zip(decks, tickets, strict=True)]
+    queue = one_queue([deck.queue(answered=own) for deck, own in parts])
+    flaws, warnings = [whole.flaws(kind, answered=unread) for kind in FLAW_KINDS], whole.warnings()
+    blind = [_blind(deck, row, ticket) for deck, own in parts for row, ticket in own.items()]
     count = sum(map(len, (blind, queue, *flaws)))
     with runtime.progress.task("Drawing the report", count) as advance:
         gallery = Gallery(audit.embedded, count, runtime, advance)
@@ -39,10 +44,10 @@ def render_report(
         # An export carries these on, so that it can replace the files that they came from.
         "earlier": [answer.cells for answer in dict.fromkeys([*audit.decisions.answers, *check])],
         "command": next_command(audit, summary, ["decisions.csv"]),
-        "headline": headline(audit, summary["review"]),
+        "headline": headline(audit),
         "drawn": len(check),
         "cards": cards + flawed,
-        "beyond": deck.beyond(cards, tickets),
+        "beyond": beyond(deck.beyond(cards, own) for deck, own in parts),
         "warnings": warnings,
         "pictures": gallery.pictures,
     }

@@ -7,25 +7,32 @@ const KINDS = {
 const MOST_LARGE = 4; // More copies than this are shown small, until one is clicked.
 
 // Up to ten classes have a key each. A class that is called 3 has the key 3.
-function classKeys() {
-  if (data.classes.length > 10) return [];
-  const ownKeys = data.classes.every((name) => /^\d$/.test(name));
-  return data.classes.map((name, place) => [ownKeys ? name : String((place + 1) % 10), name]);
+function classKeys(column) {
+  const classes = classesOf(column);
+  if (column) return classes.map((name, place) => [String(place), name]);
+  if (classes.length > 10) return [];
+  const ownKeys = classes.every((name) => /^\d$/.test(name));
+  return classes.map((name, place) => [ownKeys ? name : String((place + 1) % 10), name]);
 }
 
-function inWords({ decision, newLabel }) {
-  return decision === "relabel" ? newLabel : decision;
+function inWords({ decision, newLabel }, column) {
+  return decision === "relabel" ? shown(newLabel, column) : decision;
+}
+
+function likelihood(pWrong) {
+  return pWrong == null ? "" : ` (${pWrong > 0.99 ? "over 99" : Math.round(100 * pWrong)}% likely to be wrong)`;
 }
 
 class CardView {
   // `decide` takes one answer for each member. A missing one clears the earlier answer.
   constructor(card, source, decide) {
-    Object.assign(this, { card, source, decide, choices: [], examples: [] });
+    Object.assign(this, { card, source, decide, choices: [], examples: [], column: card.members[0].column });
+    const pictured = card.ofFindings ? card.members.slice(0, 1) : card.members;
     this.said = card.members.map(() => element("span", { className: "said" }));
     const follow = (share) => this.examples.forEach((viewer) => viewer.moveTo(0, share));
-    const captions = card.members.map((member, place) => [...this.caption(member), this.said[place]]);
-    this.viewers = !data.hasImages ? [] : card.members.map((member, place) =>
-      new Viewer(source, member.sample, { small: card.members.length > MOST_LARGE, caption: captions[place], onSlice: follow }));
+    const captions = pictured.map((member, place) => [...this.caption(member), !card.ofFindings && this.said[place]].filter(Boolean));
+    this.viewers = !data.hasImages ? [] : pictured.map((member, place) =>
+      new Viewer(source, member.sample, { small: pictured.length > MOST_LARGE, caption: captions[place], onSlice: follow }));
     const members = data.hasImages ? this.viewers.map((viewer) => viewer.node)
       : captions.map((caption) => element("p", {}, ...caption));
     this.nodes = [
@@ -49,19 +56,18 @@ class CardView {
   heading() {
     const { kind, detail, pWrong, members, readings = [] } = this.card;
     const text = {
-      check: "Which class is this? Its label and the model's opinion are hidden.",
+      check: `${this.column ? `Is ${this.column} present?` : "Which class is this?"} Its label and the model's opinion are hidden.`,
       conflict: `${members.length} copies of one image, with different labels. Your answer applies to all.`,
       leak: `Held out, but ${detail}. Drop it here, or leave it: labelaudit export removes the training side.`,
-      disputed: `${readings.map((each) => `${each.reader || "Unnamed"}: ${inWords(each)}`).join(" · ")}. Your answer is final.`,
+      disputed: `${readings.map((each) => `${each.reader || "Unnamed"}: ${inWords(each, this.column)}`).join(" · ")}. Your answer is final.`,
     }[kind] ?? detail[0].toUpperCase() + detail.slice(1);
-    const odds = pWrong === undefined ? "" : ` (${pWrong > 0.99 ? "over 99" : Math.round(100 * pWrong)}% likely to be wrong)`;
-    return element("h3", {}, element("span", { className: `kind ${kind}` }, KINDS[kind]), text + odds);
+    return element("h3", {}, element("span", { className: `kind ${kind}` }, KINDS[kind]), text + likelihood(pWrong));
   }
 
-  caption({ id, label, split }) {
+  caption({ id, label, split, column }) {
     // Without images there is only the id to go by.
     if (this.card.kind === "check") return data.hasImages ? [] : [id];
-    return ["Labelled ", element("b", {}, label), element("span", { className: "muted id" }, ` ${[id, split].filter(Boolean).join(" · ")}`)];
+    return ["Labelled ", element("b", {}, shown(label, column)), element("span", { className: "muted id" }, ` ${[id, split].filter(Boolean).join(" · ")}`)];
   }
 
   comparison() {
@@ -70,7 +76,7 @@ class CardView {
     const side = (className, words, label, samples) => {
       const viewers = samples.map((sample) => new Viewer(this.source, sample, { small: true }));
       this.examples.push(...viewers);
-      const title = element("p", {}, words, element("b", {}, label), element("span", { className: "muted" }, " similar trusted images"));
+      const title = element("p", {}, words, element("b", {}, shown(label, this.column)), element("span", { className: "muted" }, " similar trusted images"));
       return element("div", { className }, title, ...viewers.map((viewer) => viewer.node));
     };
     return examples && element("div", { className: "comparison" },
@@ -89,22 +95,27 @@ class CardView {
 
   buttons() {
     const { kind, suggested, members } = this.card;
-    const each = (decision) => members.map(() => ({ decision, newLabel: "" }));
-    const button = (key, text, answers) => {
-      const node = element("button", { onclick: () => this.decide(answers) }, element("kbd", {}, key), text);
-      this.choices.push({ key: key.toLowerCase(), node, answers });
-      return node;
-    };
+    const [each, button, keys] = [this.each.bind(this), this.button.bind(this), classKeys(this.column)];
     return [
       kind !== "check" && button("K", members.length > 1 ? "Keep all as they are" : "Keep", each("keep")),
-      suggested && button("R", `Relabel as ${suggested}`, this.asClass(suggested)),
+      suggested && button("R", `Relabel as ${shown(suggested, this.column)}`, this.asClass(suggested)),
       button("D", members.length > 1 ? "Drop all" : "Drop", each("drop")),
       button("S", "Unsure", each("unsure")),
-      element("span", { className: "muted" }, members.length > 1 ? "All are" : "It is"),
-      ...classKeys().map(([key, name]) => button(key, name, this.asClass(name))),
-      !classKeys().length && this.classField(),
+      classesOf(this.column).length > 0 && element("span", { className: "muted" }, members.length > 1 ? "All are" : "It is"),
+      ...keys.map(([key, name]) => button(key, shown(name, this.column), this.asClass(name))),
+      classesOf(this.column).length > keys.length && this.classField(),
       button("X", "Clear", []),
     ];
+  }
+
+  each(decision) {
+    return this.card.members.map(() => ({ decision, newLabel: "" }));
+  }
+
+  button(key, text, answers) {
+    const node = element("button", { onclick: () => this.decide(answers) }, element("kbd", {}, key), text);
+    this.choices.push({ key: key.toLowerCase(), node, answers });
+    return node;
   }
 
   asClass(name) {
@@ -129,8 +140,8 @@ class CardView {
 
   showAnswers() {
     const given = this.card.members.map((member) => this.source.answerOf(this.card, member));
-    given.forEach((answer, place) => { this.said[place].textContent = answer ? ` You said: ${inWords(answer)}` : ""; });
-    for (const { node, answers } of this.choices) {
+    given.forEach((answer, place) => { this.said[place].textContent = answer ? ` You said: ${inWords(answer, this.card.members[place].column)}` : ""; });
+    for (const { node, answers } of this.choices.filter((choice) => choice.answers)) {
       const same = (answer, place) => answer.decision === given[place]?.decision && answer.newLabel === given[place].newLabel;
       if (answers.length) node.ariaPressed = answers.every(same);
       else node.disabled = !given.some(Boolean);

@@ -29,6 +29,7 @@ class Gallery:
     ) -> None:
         self._embedded, self._runtime, self._advance = embedded, runtime, advance
         self.pictures: dict[int, Any] = {}
+        self._large: set[int] = set()
         self._bytes = 0
         # The fewer the cards, the more detail each can have. Examples take the other half.
         share = _PICTURE_BYTES / 2 / max(cards, 1)
@@ -66,6 +67,8 @@ class Gallery:
                     drawn[sample] = picture(image, *detail)
             return drawn
 
-        for drawn in map_batches(work, [*dict.fromkeys(samples)], 8, self._runtime.workers):
+        wanted = [s for s in dict.fromkeys(samples) if s not in self._large]
+        self._large.update(wanted if full else ())
+        for drawn in map_batches(work, wanted, 8, self._runtime.workers):
             self.pictures |= drawn
             self._bytes += sum(len(each["url"]) for each in drawn.values())

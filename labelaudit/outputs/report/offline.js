@@ -1,5 +1,5 @@
 // The report's source of cards and pictures. Answers stay in the browser until they are exported.
-// Each is stored as [JSON of [id, label, hash], { decision, newLabel, check }], oldest first.
+// Each is stored as [JSON of [id, label, hash], { decision, newLabel, check, column }], oldest first.
 class OfflineSource {
   constructor(onChange) {
     Object.assign(this, { onChange, cards: data.cards, beyond: data.beyond, stored: [], canSave: true });
@@ -52,10 +52,10 @@ class OfflineSource {
   }
 
   // An answer lapses when the image or its label changes. A blind one knows no label.
-  static isAbout(answer, { id, label, hash }) {
+  static isAbout(answer, { id, label, hash, column }) {
     const fits = (one, other) => !one || !other || one === other;
     const image = (text) => text.replace("+copies", "");
-    return answer.id === id && fits(image(answer.hash), image(hash))
+    return answer.id === id && answer.column === column && fits(image(answer.hash), image(hash))
       && (fits(answer.label, label) || answer.newLabel === label);
   }
 
@@ -72,7 +72,7 @@ class OfflineSource {
     this.replace(card.members.map((member, place) => {
       const check = member.check ?? this.answerOf(card, member)?.check;
       const { decision, newLabel } = answers[place] ?? {};
-      return { id: member.id, label: member.label, hash: member.hash, decision, newLabel, check };
+      return { id: member.id, label: member.label, hash: member.hash, column: member.column, decision, newLabel, check };
     }));
   }
 
@@ -100,20 +100,25 @@ class OfflineSource {
 
   isOwn(row) {
     return (row.reader ?? "").toLowerCase() === this.reader.toLowerCase() && !row.final
-      && (!row.label_column || row.label_column === data.labelColumn);
+      && (!row.label_column || row.label_column === data.labelColumn || this.findingOf(row));
+  }
+
+  findingOf(row) {
+    return Object.hasOwn(data.findings, row.label_column) ? row.label_column : undefined;
   }
 
   // This reader's answers, after the rows that the scan was given and that they do not replace.
   exportCsv() {
     this.load();
     const earlier = data.earlier.map((cells) => rowOf(data.columns, cells));
-    const isReplaced = (row) => row.decision && this.isOwn(row) && this.byId.has(row.id);
+    const isReplaced = (row) => row.decision && this.isOwn(row)
+      && this.byId.get(row.id)?.some((answer) => answer.column === this.findingOf(row));
     const kept = earlier.filter((row) => !isReplaced(row));
-    const tickets = new Map(earlier.filter(isReplaced).map((row) => [row.id, row.check]));
+    const tickets = new Map(earlier.filter(isReplaced).map((row) => [`${row.id} ${this.findingOf(row)}`, row.check]));
     return writeCsv(data.columns, [...kept, ...this.stored.map((answer) => ({
-      id: answer.id, decision: answer.decision, new_label: answer.newLabel, label_column: data.labelColumn,
+      id: answer.id, decision: answer.decision, new_label: answer.newLabel, label_column: answer.column ?? data.labelColumn,
       reviewed_label: answer.label, content_hash: answer.hash, reader: this.reader,
-      check: answer.check || tickets.get(answer.id), format_version: data.formatVersion,
+      check: answer.check || tickets.get(`${answer.id} ${answer.column}`), format_version: data.formatVersion,
     }))]);
   }
 
@@ -124,9 +129,10 @@ class OfflineSource {
     const answers = rows.filter((row) => this.isOwn(row)).map((row) => {
       const decision = row.decision?.toLowerCase() || "relabel";
       if (!["keep", "relabel", "drop", "unsure"].includes(decision)) throw new Error(`"${decision}" is no decision.`);
-      if (decision === "relabel" && !data.classes.includes(row.new_label)) throw new Error(`"${row.new_label}" is no class.`);
+      const column = this.findingOf(row);
+      if (decision === "relabel" && !classesOf(column).includes(row.new_label)) throw new Error(`"${row.new_label}" is no class.`);
       const newLabel = decision === "relabel" ? row.new_label : "";
-      return { id: row.id, label: row.reviewed_label ?? "", hash: row.content_hash ?? "", decision, newLabel, check: row.check };
+      return { id: row.id, label: row.reviewed_label ?? "", hash: row.content_hash ?? "", column, decision, newLabel, check: row.check };
     });
     this.load();
     this.replace(answers);

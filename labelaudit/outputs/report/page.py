@@ -10,21 +10,24 @@ from jinja2 import Environment, PackageLoader
 from labelaudit.core.errors import counted
 from labelaudit.core.settings import DEFAULTS
 from labelaudit.core.windows import PRESETS
+from labelaudit.data.label_kinds import grades_of
 from labelaudit.features.values import ImageFeatures
-from labelaudit.result import Audit
+from labelaudit.outputs.review_summary import paragraphs
+from labelaudit.result import Audit, Result
 
 _LISTED = 50
 _BARS = 50
 
 
-def render_page(audit: Audit, summary: dict[str, Any], data: dict[str, Any]) -> bytes:
+def render_page(audit: Result, summary: dict[str, Any], data: dict[str, Any]) -> bytes:
     """`data` is for the script. The report's has the pictures, and the app's has none."""
-    dataset = audit.dataset
+    dataset, findings = audit.dataset, audit.dataset.label_column.findings
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True)
     templates.filters["percent"] = lambda share: f"{share:.1%}"
     templates.filters["count"] = lambda number: f"{number:,}"
     shared = {
-        "classes": sorted(set(dataset.labelled.labels)),
+        "classes": _classes(audit) if isinstance(audit, Audit) else [],
+        "findings": dict(zip(findings.names, findings.classes, strict=True)) if findings else {},
         "hasImages": isinstance(audit.features, ImageFeatures),
         "presets": PRESETS,
     }
@@ -39,34 +42,52 @@ def render_page(audit: Audit, summary: dict[str, Any], data: dict[str, Any]) -> 
     return page.encode(errors="replace")
 
 
-def headline(audit: Audit, review: dict[str, Any] | None) -> dict[str, str]:
-    """Without a verdict it holds no rate. `review` is the summary's."""
-    paragraph = review["paragraph"] if review else ""
+def headline(audit: Result) -> dict[str, str]:
+    """Without a verdict it holds no rate."""
+    paragraph = " ".join(paragraphs(audit))
+    if not isinstance(audit, Audit):
+        told = sum(part.conclusive for part in audit.parts)
+        title = f"The share of wrong labels is known for {told} of {len(audit.parts)} findings"
+        return {"title": title, "basis": "The figures have each one's.", "paragraph": paragraph}
     if audit.reason:
         title = "The audit cannot tell how many labels are wrong"
         return {"title": title, "basis": audit.reason, "paragraph": paragraph}
     basis = str(audit.coverage)
+    basis += " Only errors of two grades or more are counted." * bool(audit.settings.grades)
     if measured := audit.measurement:
         basis = f"Measured on {counted(measured.answered, 'random sample')}. {basis}"
-    subject = "Labels still wrong" if review else "Wrong labels"
+    subject = "Labels still wrong" if paragraph else "Wrong labels"
     return {"title": f"{subject}: {audit.noise_rate}", "basis": basis, "paragraph": paragraph}
 
 
-def next_command(audit: Audit, summary: dict[str, Any], decisions: Sequence[str]) -> str:
+def next_command(audit: Result, summary: dict[str, Any], decisions: Sequence[str]) -> str:
     """What applies these files of decisions, with the options of this run."""
     if audit.dataset.path is None:
         return f"labelaudit.clean(dataset, labelaudit.Settings(decisions={decisions!r}))"
     words = ["labelaudit", "clean", str(audit.dataset.path)]
     for name, value in (summary["run"]["settings"] | {"decisions": decisions}).items():
         if value != getattr(DEFAULTS, name):
+            is_joined = name in ("grades", "annotator_columns") and "," not in "".join(value)
+            value = ",".join(value) if is_joined else value
             for each in value if isinstance(value, list) else [value]:
                 words += [f"--{name.replace('_', '-')}", str(each)]
     return shlex.join(words)
 
 
-def _histogram(audit: Audit) -> dict[str, Any]:
+def _classes(audit: Audit) -> list[str]:
+    votes, grades = audit.dataset.label_column.votes, audit.settings.grades
+    classes = sorted(
+        {*audit.dataset.labelled.labels, *(() if votes is None else votes.to_numpy().flat)} - {""}
+    )
+    if not grades:
+        return classes
+    return [audit.classes[n] for n in np.argsort(grades_of(audit.classes.tolist(), grades))]
+
+
+def _histogram(audit: Result) -> dict[str, Any]:
     """Bar heights on a log scale, as shares of the tallest."""
-    loss, suspect = audit.loss[audit.training], audit.flags.suspect[audit.training]
+    loss = np.concatenate([part.loss[part.training] for part in audit.parts])
+    suspect = np.concatenate([part.flags.suspect[part.training] for part in audit.parts])
     low, high = min(loss.min(), 0), max(np.quantile(loss, 0.999), 1)
     counts, edges = np.histogram(loss.clip(low, high), _BARS, (low, high))
     cut = loss[suspect].min() if suspect.any() else np.inf

@@ -13,7 +13,7 @@ const QUEUES = {
 };
 const RECENT = 20;
 
-const keyOf = (card) => `${card.kind === "disputed"} ${card.members.map((member) => member.sample)}`;
+const keyOf = (card) => `${card.kind === "disputed"} ${card.members.map((member) => [member.sample, member.column])}`;
 
 class Queues {
   constructor(source) {
@@ -45,7 +45,7 @@ class Queues {
   // The check sample is read whole and in order, and a filter would give its labels away.
   matching(name = this.name) {
     const { label, split } = this.filter;
-    const fits = (member) => (!label || member.label === label) && (!split || member.split === split);
+    const fits = (member) => (!label || (member.column ?? member.label) === label) && (!split || member.split === split);
     return this.all(name).filter((card) => name === "check" || card.members.some(fits));
   }
 

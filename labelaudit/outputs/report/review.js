@@ -24,11 +24,11 @@ function render() {
 
 function showCard(card) {
   view?.all.forEach((viewer) => viewer.close());
-  const shown = view = card && new CardView(card, source, decide);
+  const opened = view = card && new (card.ofFindings ? FindingsView : CardView)(card, source, decide);
   article.replaceChildren(...(view?.nodes ?? [endOfQueue()]));
   article.ariaBusy = Boolean(view);
   view?.ready.then(() => {
-    if (view !== shown) return;
+    if (view !== opened) return;
     article.ariaBusy = false;
     const next = data.hasImages && source.original && queues.unseen();
     if (next) [...next.members.map((member) => member.sample), ...(next.examples?.flat() ?? [])].forEach((sample) => source.preview(sample));
@@ -185,7 +185,7 @@ for (const name of Object.keys(QUEUES)) {
   $("#queues").append(element("button", { id: `queue-${name}`, onclick: () => navigate(() => queues.open(name)) }));
 }
 const splits = new Set(source.cards.flatMap((card) => card.members.map((member) => member.split)).filter(Boolean));
-for (const [field, values] of [["label", data.classes], ["split", [...splits].sort()]]) {
+for (const [field, values] of [["label", [...data.classes, ...Object.keys(data.findings)]], ["split", [...splits].sort()]]) {
   const menu = $(`#${field}-filter`);
   menu.append(...values.map((value) => new Option(value, value)));
   menu.hidden = values.length < 2;

@@ -3,6 +3,8 @@ const ARRAYS = { uint8: Uint8Array, int16: Int16Array, uint16: Uint16Array, floa
 const POLL_MS = 5000; // For other readers' answers.
 const KEPT_PREVIEWS = 60;
 
+const slotOf = ({ sample, final, column = "" }) => `${sample} ${final} ${column}`;
+
 class ServerSource {
   constructor(onChange) {
     Object.assign(this, { onChange, similar: [], previews: new Map(), saves: 0, counted: data.version, canSave: true });
@@ -22,7 +24,7 @@ class ServerSource {
     Object.assign(this, { listed: state.cards, beyond: state.beyond });
     if (!withAnswers) return;
     this.version = state.version;
-    this.said = new Map(state.answers.map((answer) => [`${answer.sample} ${answer.final}`, answer]));
+    this.said = new Map(state.answers.map((answer) => [slotOf(answer), answer]));
   }
 
   get cards() {
@@ -34,20 +36,20 @@ class ServerSource {
   }
 
   answerOf(card, member) {
-    return this.said.get(`${member.sample} ${card.kind === "disputed"}`);
+    return this.said.get(slotOf({ ...member, final: card.kind === "disputed" }));
   }
 
   async save(card, answers) {
     const final = card.kind === "disputed";
-    const changes = card.members.map(({ sample }, place) => {
+    const changes = card.members.map(({ sample, column = "" }, place) => {
       const { decision = "", newLabel = "" } = answers[place] ?? {};
-      return { sample, final, decision, newLabel };
+      return { sample, column, final, decision, newLabel };
     });
     await this.request("answers", changes);
     this.saves++;
     for (const change of changes) {
-      this.said.delete(`${change.sample} ${final}`);
-      if (change.decision) this.said.set(`${change.sample} ${final}`, { ...change, check: card.kind === "check" });
+      this.said.delete(slotOf(change));
+      if (change.decision) this.said.set(slotOf(change), { ...change, check: card.kind === "check" });
     }
     setTimeout(() => this.refresh(), 100); // The next card's pictures go first.
   }
