@@ -15,7 +15,7 @@ from labelaudit.core.options import EncoderOptions, SuppliedVectors
 from labelaudit.features import FeatureSource
 from labelaudit.features.encoders.spec import DEFAULT_NETWORKS, EncoderSpec
 from labelaudit.features.values import ImageFeatures
-from labelaudit.findings import class_rates, overlaps
+from labelaudit.figures import class_rates, overlaps
 from labelaudit.result import Audit, Result
 
 Fingerprint = Annotated[str, Meta(pattern="^[0-9a-f]{32}$")]

@@ -14,7 +14,7 @@ from labelaudit.core.options import Runtime
 from labelaudit.core.rules import Rules, option
 from labelaudit.data.samples import DROPPED
 from labelaudit.features.values import ImageFeatures
-from labelaudit.findings import class_rates
+from labelaudit.figures import class_rates
 from labelaudit.result import Audit, Result
 
 _MOST_UNREADABLE = 0.1

@@ -11,7 +11,7 @@ import pandas as pd
 from labelaudit import __version__
 from labelaudit.core.options import is_path
 from labelaudit.features.values import ImageFeatures
-from labelaudit.findings import class_rates, overlaps
+from labelaudit.figures import class_rates, overlaps
 from labelaudit.issues import KINDS
 from labelaudit.outputs.priorities import priorities
 from labelaudit.outputs.review_summary import paragraphs, summarise_review
