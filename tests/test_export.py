@@ -157,3 +157,17 @@ def test_splits_are_stratified_and_never_part_a_group(seed):
     assert pd.Series(splits == "train").groupby(labels).mean().tolist() == pytest.approx(
         [0.7] * 3, abs=0.05
     )
+
+
+def test_a_row_that_only_a_decision_labels_is_exported(tangled):
+    said = pd.DataFrame({"id": ["blank.png"], "new_label": ["b"]})
+    manifest = labelaudit.export(tangled, Settings(effort="quick", decisions=said)).manifest
+    assert manifest.set_index("id")["path"]["blank.png"] == "train/b/blank.png"
+
+
+def test_new_splits_take_no_suspect_of_the_old_test_split_into_training(manifest):
+    table = read_csv(manifest)
+    table.assign(split=np.where(table.index < 300, "train", "test")).to_csv(manifest, index=False)
+    result = labelaudit.export(manifest, split="80/20")
+    assert (result.audit.suspects["split"] == "test").any()
+    assert not result.audit.suspects.index.isin(result.manifest.index).any()

@@ -198,3 +198,36 @@ def test_any_change_of_findings_reads_back_as_it_was_written(seed, form):
     states[10] = rng.integers(-1, 2, 3)
     label = dataset.label_column.findings.label(states[10])
     assert (states_of(dataset.frame(range(25), {10: label})) == states).all()
+
+
+def test_a_row_changes_only_if_its_readers_agree_on_whichever_level(chest):
+    flipped = str(1 - chest.table["Edema"][3])
+    rows = [("x1", "drop", "", "", "A"), ("x1", "keep", "", "Edema", "B")]
+    rows += [("x2", "drop", "", "Mass", "A"), ("x2", "keep", "", "Edema", "A")]
+    rows += [("x3", "keep", "", "", "A"), ("x3", "relabel", flipped, "Edema", "B")]
+    said = pd.DataFrame(rows, columns=["id", "decision", "new_label", "label_column", "reader"])
+    result = labelaudit.clean("columns.csv", Settings(embeddings="vectors.npy", decisions=said))
+    assert result.removed == [2] and 3 not in result.relabelled
+
+
+def test_a_finding_can_lose_its_last_case_and_gain_its_first(chest):
+    table = chest.table.assign(Rare=(chest.table.index == 5).astype(int), Never=0)
+    said = pd.DataFrame(
+        {"id": ["x5", "x6"], "new_label": [0, 1], "label_column": ["Rare", "Never"]}
+    )
+    columns = ",".join([*NAMES, "Rare", "Never"])
+    settings = Settings(embeddings="vectors.npy", decisions=said, label_column=columns)
+    cleaned = labelaudit.clean(table, settings).cleaned
+    assert (cleaned["Rare"].sum(), cleaned["Never"].sum()) == (0, 1)
+
+
+def test_lists_take_the_options_for_blank_and_ignored_labels():
+    table = pd.DataFrame({"label": [*NAMES, "Edema|Mass", "", "ungradable"]})
+    states = states_of(table, blank_label="unknown", ignore_label=["ungradable"])
+    assert (states[4:] == -1).all() and (states[:4] >= 0).all()
+
+
+def test_a_list_of_zeros_and_ones_is_findings(chest):
+    table = pd.DataFrame({"label": chest.table[NAMES].values.tolist()})
+    corrected = labelaudit.clean(table, SETTINGS, relabel=True).cleaned["label"]
+    assert (np.array([*corrected]) == chest.truth).mean() > 0.99

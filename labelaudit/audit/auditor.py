@@ -16,9 +16,10 @@ from labelaudit.features.values import ImageFeatures
 from labelaudit.issues.shortcuts import find_shortcuts
 from labelaudit.rate.review import Outcomes, after_review, with_forget_rate
 from labelaudit.rate.tickets import Population
-from labelaudit.rate.verdict import discounted, reach_verdict
+from labelaudit.rate.verdict import discounted, reach_verdict, with_guess
 from labelaudit.result import Audit
 from labelaudit.scoring import Partition
+from labelaudit.scoring.calibration import at_assumed_rate
 from labelaudit.scoring.head import SharedHead
 from labelaudit.scoring.label_scores import LabelScores, number_classes
 
@@ -62,6 +63,9 @@ class Auditor:
         corrected = as_corrected(dataset, samples, decisions)
         scores, outcomes = self._scores(corrected), Outcomes.of(decisions, samples.rows)
         verdict = reach_verdict(samples, training, groups, scores, estimator, outcomes.reviewed)
+        if verdict.reason and dataset.label_column.is_finding:
+            scores = at_assumed_rate(scores, self._labels, training)
+            verdict = with_guess(verdict, scores)
         verdict = discounted(verdict, self._shortcuts.explained, training)
         measurement = self._population.measure(decisions, scores.p_wrong[training], self._progress)
         if decisions.readings:
@@ -71,7 +75,7 @@ class Auditor:
             verdict = with_forget_rate(verdict, samples.labels, training, scores, outcomes, share)
         # The result shows the dataset as the decisions leave it.
         shown = replace(embedded, samples=corrected).after_drops(decisions.dropped)
-        shown = with_known_classes(dataset, shown)
+        shown = with_known_classes(shown)
         left = np.isin(samples.rows, shown.samples.rows)
         return Audit(
             dataset=dataset,

@@ -38,7 +38,7 @@ class MultiLabelAuditor:
         if not self._auditors:
             raise InputError(f"No finding of {prepared.dataset.name} is both present and absent.")
         if left := [name for name in datasets if name not in self._auditors]:
-            progress.note(f"Not audited, since all training rows agree on them: {some(left)}.")
+            progress.note(f"Not audited, since no two training rows differ on them: {some(left)}.")
         self._last: dict[str, Audit] = {}
 
     def audit(self, decisions: Decisions) -> MultiLabelAudit:
@@ -62,4 +62,4 @@ class MultiLabelAuditor:
 
 def _as_finding(name: str, audit: Audit) -> Audit:
     warnings = [replace(w, message=f"{name}: {w.message}") for w in audit.shortcuts.warnings]
-    return replace(audit, is_finding=True, shortcuts=audit.shortcuts._replace(warnings=warnings))
+    return replace(audit, shortcuts=audit.shortcuts._replace(warnings=warnings))

@@ -4,8 +4,10 @@ import shlex
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from labelaudit.audit.annotators import with_consensus
+from labelaudit.core import limits
 from labelaudit.core.errors import InputError
 from labelaudit.core.options import is_path
 from labelaudit.core.progress import Progress
@@ -17,7 +19,7 @@ from labelaudit.data.decisions import Decisions, decide, decision_sources
 from labelaudit.data.decisions.answers import read_answers
 from labelaudit.data.decisions.labels import as_given
 from labelaudit.data.label_kinds import grades_of, likely_order
-from labelaudit.data.samples import NO_LABEL, is_in
+from labelaudit.data.samples import NO_LABEL, is_in, training_mask
 from labelaudit.features import Embedded, FeatureSource, embed
 from labelaudit.issues.inspection import Inspection, inspect
 from labelaudit.rate.estimator import Estimator, load_estimator
@@ -50,7 +52,8 @@ class Prepared:
         embedded = embedded.without(samples.labels == "", NO_LABEL)
         embedded = replace(embedded, samples=as_given(dataset, embedded.samples, decisions))
         own = replace(self, dataset=dataset, decisions=decisions)
-        return own.among(with_known_classes(dataset, embedded))
+        training_classes(dataset, embedded.samples)
+        return own.among(with_known_classes(embedded))
 
 
 def prepare(
@@ -79,8 +82,9 @@ def prepare(
     return whole if dataset.label_column.findings else whole.for_labels(dataset, decisions)
 
 
-def with_known_classes(dataset: Dataset, embedded: Embedded) -> Embedded:
-    known = is_in(embedded.samples.labels, training_classes(dataset, embedded.samples))
+def with_known_classes(embedded: Embedded) -> Embedded:
+    labels = embedded.samples.labels
+    known = is_in(labels, pd.unique(labels[training_mask(embedded.samples)]))
     return embedded.without(~known, "its class is not in the training rows")
 
 
@@ -91,6 +95,11 @@ def _check_labels(dataset: Dataset, settings: Settings) -> list[str]:
             raise InputError(
                 f"{dataset.name} has several findings. With --grades or --probs, choose one with "
                 "--label-column."
+            )
+        if len(findings.names) > limits.FINDINGS:
+            raise InputError(
+                f"{dataset.name} has {len(findings.names):,} findings, over the limit of "
+                f"{limits.FINDINGS:,}. Choose some with --label-column."
             )
         return [*findings.notices]
     classes = training_classes(dataset, dataset.labelled)

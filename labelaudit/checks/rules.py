@@ -22,6 +22,7 @@ _WAY_ON = (
     "Hold the dataset to this run's baseline.json with --baseline, or measure the rate with a "
     "check sample: `scan --check 100`."
 )
+_SHORTCUT = f"A shortcut may explain them. {_WAY_ON}"
 _COUNTED = {
     "max_copies_across_splits": "Sets of copies that span splits",
     "max_patients_across_splits": "Patients in more than one split",
@@ -120,7 +121,7 @@ def _rate(audit: Audit, known: np.ndarray, limit: float, *, by_estimate: bool) -
     basis = "measured by a check sample" if audit.measurement else "estimated"
     message = f"Wrong labels, {basis}: {rate}; the limit is {limit:.1%}. {coverage}"
     if status == "failed" and rate.low <= limit and _rests_on_a_shortcut(audit):
-        message += f" A shortcut may explain them. {_WAY_ON}"
+        message += f" {_SHORTCUT}"
         return Check("max-rate", "cannot tell", rate.estimate, limit, message)
     if status == "cannot tell":
         cause = "interval reaches past" if highest > limit else "unassessed rows could pass"
@@ -139,6 +140,8 @@ def _class_rate(audit: Audit, allowed: dict[str, float], limit: float) -> Check:
     worst = max(rates, key=lambda label: rates[label] - allowed.get(label, limit), default=None)
     if worst is not None and rates[worst] > (own := allowed.get(worst, limit)):
         message = f"{rates[worst]:.1%} of the label {worst!r} are wrong; the limit is {own:.1%}."
+        if _rests_on_a_shortcut(audit):
+            return Check(rule, "cannot tell", rates[worst], own, f"{message} {_SHORTCUT}")
         return Check(rule, "failed", rates[worst], own, f"{message} {audit.coverage}")
     if worst is None or set(labels) - set(rates):
         message = f"The model cannot recognise {some(sorted(set(labels) - set(rates)))}."

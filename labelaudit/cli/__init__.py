@@ -17,6 +17,7 @@ def main() -> None:
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
         logging.disable()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As every job sets it. Its pool then never starts.
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its code page may lack a class name's letters.
         sys.stdout.reconfigure(errors="backslashreplace")

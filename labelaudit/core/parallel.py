@@ -1,40 +1,124 @@
 """Threads for work that leaves the interpreter: reading, hashing, decoding and encoding."""
 
+import inspect
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from typing import Protocol, TypeVar
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cache, wraps
+from typing import ParamSpec, Protocol, TypeVar
 
+import numpy as np
 from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result", covariant=True)
+Options = ParamSpec("Options")
 
 # Each worker may hold a whole decoded volume.
 DEFAULT_WORKERS = 16
+_PRODUCT_ROWS = 1_024
+_SMALL_PRODUCT = 5e7  # In multiplications. Starting threads would take as long.
 
-
-_libraries = cache(ThreadpoolController)  # Finding them takes longer than a small batch.
+_workers: ContextVar[int | None] = ContextVar("workers", default=None)
+_cores = cache(cpu_count)
 
 
 class Promise(Protocol[Result]):
     def result(self) -> Result: ...
 
 
+class _SerialBlas:
+    """BLAS on one thread, for as long as any job runs.
+
+    Its own threads round differently for each number of them, and crawl where the cores are busy.
+    Products are cut into fixed parts instead, which the workers share.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._jobs, self._undo = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._jobs:
+                self._undo.enter_context(threadpool_limits(1, "blas"))
+            self._jobs += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._jobs -= 1
+            if not self._jobs:
+                self._undo.close()
+
+
+_serial_blas = _SerialBlas()
+
+
+def worker_count() -> int:
+    return _workers.get() or min(_cores(), DEFAULT_WORKERS)
+
+
+@contextmanager
+def threads(workers: int | None) -> Iterator[None]:
+    """Within it no pool has more threads. PyTorch's is set where that is imported."""
+    with _serial_blas, ExitStack() as undo:
+        undo.callback(_workers.reset, _workers.set(workers))
+        if torch := sys.modules.get("torch"):
+            undo.callback(torch.set_num_threads, torch.get_num_threads())
+        if workers and (arrow := sys.modules.get("pyarrow")):
+            undo.callback(arrow.set_cpu_count, arrow.cpu_count())
+            arrow.set_cpu_count(workers)
+        yield
+
+
+def with_threads(job: Callable[Options, Item]) -> Callable[Options, Item]:
+    """Runs a job within `threads`, by its parameter `settings`."""
+
+    @wraps(job)
+    def run(*arguments: Options.args, **options: Options.kwargs) -> Item:
+        settings = inspect.signature(job).bind(*arguments, **options).arguments.get("settings")
+        with threads(settings and settings.workers):
+            return job(*arguments, **options)
+
+    return run
+
+
 def map_batches(
-    work: Callable[[Sequence[Item]], Result], items: Sequence[Item], size: int, workers: int | None
+    work: Callable[[Sequence[Item]], Result],
+    items: Sequence[Item],
+    size: int,
+    workers: int | None = None,
 ) -> Iterator[Result]:
-    workers = workers or min(cpu_count(), DEFAULT_WORKERS)
-    pool = ThreadPoolExecutor(workers)
+    """A worker that maps in its turn does so by itself."""
+    count = workers or worker_count()
+    if count == 1 or len(items) <= size:
+        yield from (work(items[start : start + size]) for start in range(0, len(items), size))
+        return
+    pool = ThreadPoolExecutor(count, initializer=_workers.set, initargs=(1,))
     try:
-        with _libraries().limit(limits=1, user_api="blas"):  # The workers already fill the cores.
-            yield from map_in_order(
-                lambda part: pool.submit(work, part), items, size, lambda: workers
-            )
+        yield from map_in_order(lambda part: pool.submit(work, part), items, size, lambda: count)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def map_slices(work: Callable[[slice], Result], count: int, size: int) -> Iterator[Result]:
+    return map_batches(lambda part: work(slice(part[0], part[-1] + 1)), range(count), size)
+
+
+def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """left @ right, of two matrices. The workers share out the longer side of the result."""
+    if left.size * right.shape[1] < _SMALL_PRODUCT:
+        return left @ right
+    if len(left) < right.shape[1]:
+        return product(right.T, left.T).T
+    result = np.empty((len(left), right.shape[1]), np.result_type(left, right))
+    rows = min(_PRODUCT_ROWS, max(256, len(left) // 4))
+    deque(map_slices(lambda s: np.matmul(left[s], right, out=result[s]), len(left), rows), 0)
+    return result
 
 
 def map_in_order(

@@ -25,7 +25,7 @@ def by_finding(dataset: Dataset) -> dict[str, Dataset]:
     findings, parts = dataset.label_column.findings, {}
     for place, name in enumerate(findings.names) if findings else ():
         assert findings is not None
-        column = one_finding(findings, place)
+        column = replace(one_finding(findings, place), is_finding=True)
         samples = replace(dataset.samples, labels=column.values.to_numpy(object))
         unknown = np.setdiff1d(samples.rows[samples.labels == ""], dataset.skipped.rows)
         skipped = dataset.skipped.plus(unknown, NO_LABEL)

@@ -51,7 +51,7 @@ def write_images(
         return len(places)
 
     with runtime.progress.task("Writing the images", len(paths)) as advance:
-        for count in map_batches(write, range(len(paths)), 64, runtime.workers):
+        for count in map_batches(write, range(len(paths)), 64):
             advance(count)
 
 

@@ -54,7 +54,7 @@ class ExportFolder:
             raise InputError(f"Cannot write in {self.path}: {error.strerror}.") from None
 
     def _replaced(self, new: Sequence[str] = ()) -> list[str]:
-        """The earlier export's entries. Nothing else is ever deleted, even on request."""
+        """The earlier export's entries. Nothing beside them is deleted, even on request."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is not a folder. Choose another output.")
         present = {entry.name for entry in self.path.glob("[!.]*")}

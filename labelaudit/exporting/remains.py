@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 
 from labelaudit.core.errors import counted, some
-from labelaudit.exporting.selection import SUSPECT
+from labelaudit.exporting.selection import SUSPECT, Labels
 from labelaudit.features import Embedded
 from labelaudit.features.values import ImageFeatures
-from labelaudit.issues.conflicts import find_conflicts
 from labelaudit.result import Result
 from labelaudit.similarity import Groups
 
@@ -20,8 +19,8 @@ _UNREVIEWED = {
 
 def what_remains(audit: Result, kept: Embedded, groups: Groups, *, redrawn: bool) -> list[str]:
     samples, lines = kept.samples, []
-    places, nobody = np.arange(len(samples)), np.zeros(len(samples), bool)
-    if len(conflicts := find_conflicts(samples.labels, groups.copy_sets, places, nobody).places):
+    each = [Labels.of(part).conflicts(samples, groups, settled=True) for part in audit.parts]
+    if len(conflicts := np.unique(np.concatenate(each))):
         lines.append(
             f"Conflicts: {counted(len(conflicts), 'held-out or reviewed image')} with a copy under "
             f"another label: {some(samples.ids[conflicts], 20)}."

@@ -1,6 +1,8 @@
 """Which rows an export holds, in which split, and why it leaves out each of the others."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,50 +13,73 @@ from labelaudit.exporting.splits import draw_splits
 from labelaudit.features import Embedded
 from labelaudit.issues.conflicts import find_conflicts
 from labelaudit.issues.leaks import has_partner
+from labelaudit.result import Audit
 from labelaudit.similarity import Groups, find_groups
 
 SUSPECT = "its label is probably wrong"
 CONFLICT = "a copy has another label, and no review has settled it"
 LEAK = "a held-out split has a copy of it, or its patient"
 COPY = "a copy of a row that was kept"
+_MOST_SEARCHES = 5
+
+
+class Labels(NamedTuple):
+    """Of one finding, or of the only label. Both go by row."""
+
+    values: np.ndarray  # After the decisions. Blank is unknown.
+    reviewed: np.ndarray
+
+    @classmethod
+    def of(cls, audit: Audit) -> "Labels":
+        dataset, decisions = audit.dataset, audit.decisions
+        values = dataset.labels_after(decisions.relabelled)
+        return cls(values, decisions.reviewed(dataset.samples.rows))
+
+    def conflicts(self, samples: Samples, groups: Groups, *, settled: bool = False) -> np.ndarray:
+        """The places of the unreviewed copies in a conflict, or with `settled` of all."""
+        known = np.flatnonzero(self.values[samples.rows] != "")
+        rows, sets = samples.rows[known], groups.copy_sets[known]
+        read = self.reviewed[rows] & (not settled)
+        places = find_conflicts(self.values[rows], sets, np.arange(len(rows)), read).places
+        return known[places[~read[places]]]
 
 
 def select(
     readable: Embedded,
+    labels: Sequence[Labels],
     suspects: np.ndarray,
-    reviewed: np.ndarray,
     shares: dict[str, float] | None,
     seed: int,
 ) -> tuple[Embedded, Groups]:
-    """`suspects` and `reviewed` are rows. `shares` asks for new splits, of all rows alike."""
+    """`suspects` are rows. `shares` asks for new splits, of all rows alike."""
+    kept = readable
     if shares:
-        readable = replace(readable, samples=readable.samples.in_one_split(""))
-    groups = find_groups(readable.samples, readable.features, all_versions=bool(shares))
-    kept = _untangled(readable, groups, suspects, reviewed)
-    if shares:
-        left = np.isin(readable.samples.rows, kept.samples.rows)
+        pooled = replace(readable, samples=readable.samples.in_one_split(""))
+        groups = find_groups(pooled.samples, pooled.features, all_versions=True)
+        kept = _untangled(pooled, groups, labels, suspects)
+        left = np.isin(pooled.samples.rows, kept.samples.rows)
         splits = draw_splits(kept.samples.labels, groups.cv_groups[left], shares, seed)
-        kept = replace(
-            kept, samples=replace(kept.samples, splits=splits, held_out=splits != "train")
-        )
+        samples = replace(kept.samples, splits=splits, held_out=splits != "train")
+        kept = replace(kept, samples=samples)
     # Each search tries only the nearest images, so with those gone another may find more.
-    while True:
-        groups = find_groups(kept.samples, kept.features)
-        before, kept = kept, _untangled(kept, groups, suspects, reviewed)
-        if kept is before:
-            return kept, groups
+    for _ in range(_MOST_SEARCHES):
+        before, groups = kept, find_groups(kept.samples, kept.features)
+        if (kept := _untangled(kept, groups, labels, suspects)) is before:
+            break
+    return kept, groups[np.isin(before.samples.rows, kept.samples.rows)]
 
 
 def _untangled(
-    embedded: Embedded, groups: Groups, suspects: np.ndarray, reviewed: np.ndarray
+    embedded: Embedded, groups: Groups, labels: Sequence[Labels], suspects: np.ndarray
 ) -> Embedded:
     """Without the training rows that have to go. It is the same object if none has."""
-    samples, read = embedded.samples, np.isin(embedded.samples.rows, reviewed)
-    reasons, everyone = np.full(len(samples), "", object), np.arange(len(samples))
-    conflicts = find_conflicts(samples.labels, groups.copy_sets, everyone, read).places
-    reasons[conflicts[~read[conflicts]]] = CONFLICT
+    samples = embedded.samples
+    reasons = np.full(len(samples), "", object)
+    for own in labels:
+        reasons[own.conflicts(samples, groups)] = CONFLICT
     reasons[np.isin(samples.rows, suspects)] = SUSPECT
     reasons[has_partner(samples, groups.version_sets, samples.held_out).any(axis=0)] = LEAK
+    read = np.any([own.reviewed[samples.rows] for own in labels], axis=0)
     reasons[_spare_copies(samples, groups, np.flatnonzero(reasons == ""), read)] = COPY
     reasons[samples.held_out] = ""
     if not samples.held_out.all() and (samples.held_out | (reasons != "")).all():
@@ -71,4 +96,5 @@ def _spare_copies(
     """The one to stay is a reviewed one, or else the first in the manifest."""
     places = places[np.lexsort((samples.rows[places], ~read[places]))]
     keys = pd.DataFrame({"set": groups.copy_sets[places], "label": samples.labels[places]})
-    return places[keys.duplicated()]
+    # A reviewer who kept two labels has said that those are two images.
+    return places[np.where(read[places], keys.duplicated(), keys["set"].duplicated())]

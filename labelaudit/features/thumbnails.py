@@ -1,11 +1,13 @@
 """A kilobyte about each image: enough to choose an encoder, find copies and judge quality."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image as Pillow
 
 from labelaudit.data.pixels import Image
 from labelaudit.data.pixels.traits import Traits
-from labelaudit.features.encoders.views import slabs
+from labelaudit.features.encoders.views import slabs, squares
 
 SIDE = 32
 _MEASURED_SIDE = 160
@@ -24,38 +26,53 @@ RECORD = np.dtype(
 Thumbnails = np.recarray
 
 
-def thumbnail(image: Image, traits: Traits) -> np.ndarray:
-    if image.is_volume:
+def thumbnails_of(images: Sequence[Image], traits: Sequence[Traits]) -> Thumbnails:
+    """Of one volume, or of pictures that have one shape."""
+    first, records = images[0], blank_thumbnails(len(images)).view(np.ndarray)
+    if first.is_volume:
         # Three projections and a middle slab, as the quarters of one picture.
-        tiles = [slabs(image, axis, 1, SIDE // 2)[0] for axis in range(3)]
-        tiles.append(slabs(image, 0, 5, SIDE // 2)[2])
-        picture = np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])])
+        tiles = [slabs(first, axis, 1, SIDE // 2)[0] for axis in range(3)]
+        tiles.append(slabs(first, 0, 5, SIDE // 2)[2])
+        pictures = np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])])[None]
+        planes = first.pixels[:: 1 + len(first.pixels) // 16]
+        planes = planes[[planes.sum(axis=(1, 2, 3)).argmax()]]
     else:
-        picture = slabs(image, 0, 1, SIDE)[0]
-    pixels = picture.reshape(-1, 3).astype(np.float32)
-    grey = pixels @ np.array([0.299, 0.587, 0.114], np.float32)
-    chroma = pixels - grey[:, None]
-    tint = np.full(len(chroma), 1 / len(chroma), np.float32) @ chroma
-    side = min(np.sqrt(np.prod(image.pixels.shape[1:3])), 2**15)
-    record = ((grey + 0.5).reshape(SIDE, SIDE), tint, np.abs(chroma).mean(), side, image.is_volume)
-    texts = (text.encode("ascii", "replace") for text in traits[2:])
-    return np.array((*record, *_exposure_and_focus(image), *traits[:2], *texts), RECORD)
+        planes = np.concatenate([image.pixels for image in images])
+        pictures = squares(planes, SIDE)
+    if planes.shape[3] == 1:
+        records["grey"] = pictures[..., 0]
+    else:
+        pixels = pictures.reshape(len(images), -1, 3).astype(np.float32)
+        grey = pixels @ np.array([0.299, 0.587, 0.114], np.float32)
+        chroma = pixels - grey[..., None]
+        records["grey"] = (grey + 0.5).reshape(-1, SIDE, SIDE)
+        records["tint"] = np.full(SIDE**2, SIDE**-2, np.float32) @ chroma
+        records["colourfulness"] = np.abs(chroma).mean(axis=(1, 2))
+    records["side"] = min(np.sqrt(np.prod(first.pixels.shape[1:3])), 2**15)
+    records["is_volume"] = first.is_volume
+    records["brightness"], records["contrast"], records["sharpness"] = _exposure_and_focus(planes)
+    for name, values in zip(Traits._fields, zip(*traits, strict=True), strict=True):
+        records[name] = [v.encode("ascii", "replace") if isinstance(v, str) else v for v in values]
+    return records.view(np.recarray)
 
 
-def _exposure_and_focus(image: Image) -> tuple[float, float, float]:
+def _exposure_and_focus(planes: np.ndarray) -> tuple[np.ndarray, ...]:
     """In grey levels: the highlights, their distance from the shadows, and the Laplacian's RMS."""
-    planes = image.pixels[:: 1 + len(image.pixels) // 16]
-    plane = planes[planes.sum(axis=(1, 2, 3)).argmax() if image.is_volume else 0]
-    picture = Pillow.fromarray(plane[..., 0] if plane.shape[2] == 1 else plane)
-    if (shrink := min(picture.size) / _MEASURED_SIDE) > 1:
-        size = round(picture.width / shrink), round(picture.height / shrink)
+    count, height, width, channels = planes.shape
+    tall = planes.reshape(-1, width, channels)
+    picture = Pillow.fromarray(tall[..., 0] if channels == 1 else tall).convert("L")
+    if (shrink := min(height, width) / _MEASURED_SIDE) > 1:
+        size = round(width / shrink), count * round(height / shrink)
         picture = picture.resize(size, Pillow.Resampling.BOX)
-    grey = np.asarray(picture.convert("L"))
-    levels = np.bincount(grey.ravel()).cumsum()
-    shadows, highlights = levels.searchsorted([0.01 * grey.size, 0.99 * grey.size])
+    grey = np.asarray(picture).reshape(count, -1, picture.width)
+    levels = np.sort(grey.reshape(count, -1), kind="stable").astype(np.float32)
+    shadows, highlights = levels[:, [levels.shape[1] // 100, -1 - levels.shape[1] // 100]].T
     g = grey.astype(np.float32)
-    laplacian = g[2:, 1:-1] + g[:-2, 1:-1] + g[1:-1, 2:] + g[1:-1, :-2] - 4 * g[1:-1, 1:-1]
-    return highlights, highlights - shadows, (np.vdot(laplacian, laplacian) / grey.size) ** 0.5
+    edges = (
+        g[:, 2:, 1:-1] + g[:, :-2, 1:-1] + g[:, 1:-1, 2:] + g[:, 1:-1, :-2] - 4 * g[:, 1:-1, 1:-1]
+    )
+    edges = edges.reshape(count, -1)
+    return highlights, highlights - shadows, np.sqrt(np.vecdot(edges, edges) / levels.shape[1])
 
 
 def blank_thumbnails(count: int) -> Thumbnails:

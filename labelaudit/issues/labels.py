@@ -8,8 +8,6 @@ from labelaudit.issues import Issues
 from labelaudit.rate.verdict import Verdict
 from labelaudit.scoring.grades import FAR
 
-_FEWEST_LISTED = 10
-
 
 def find_suspects(verdict: Verdict, ranking: np.ndarray) -> Issues:
     detail = "probably wrong" if verdict.reason is None else "a best guess: there is no verdict"
@@ -22,8 +20,9 @@ def find_doubtful(
     reviewed: np.ndarray,
     unsettled: np.ndarray,
     by_shortcut: np.ndarray,
+    fewest: int,
 ) -> Issues:
-    """Where the model disputes nothing, the labels that it is least sure of."""
+    """Where the model disputes nothing, the `fewest` labels that it is least sure of."""
     places = ranking[(verdict.flags.doubtful | unsettled)[ranking]]
     if len(places) or verdict.flags.suspect.any():
         details = np.select(
@@ -32,7 +31,7 @@ def find_doubtful(
             "the model disputes it",
         )
         return Issues.of("doubtful", places, details)
-    least_sure = ranking[~reviewed[ranking]][:_FEWEST_LISTED]
+    least_sure = ranking[~reviewed[ranking]][:fewest]
     return Issues.of("doubtful", least_sure, "not disputed, but among the least certain")
 
 

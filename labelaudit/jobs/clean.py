@@ -11,6 +11,7 @@ import pandas as pd
 from labelaudit.audit import run_audit
 from labelaudit.core.errors import CannotTellError, counted
 from labelaudit.core.options import PathLike, PathOrData
+from labelaudit.core.parallel import with_threads
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import load_dataset
@@ -59,6 +60,7 @@ class Cleaning:
         return "".join(f"<p>{escape(line)}</p>" for line in repr(self).split("\n"))
 
 
+@with_threads
 def clean(
     dataset: PathOrData,
     settings: Settings = DEFAULTS,
@@ -108,8 +110,8 @@ def clean(
     parts = [(loaded.rows_without(removed), new_labels), (removed, {}), (sorted(new_labels), {})]
     contents = [loaded.manifest(*part) for part in parts[: len(files) - by_votes]]
     if by_votes:
-        assert isinstance(audit, Audit) and audit.consensus is not None
-        contents.append(spreadsheet_csv(audit.consensus.drop(audit.removed, errors="ignore")))
+        assert isinstance(audit, Audit)
+        contents.append(spreadsheet_csv(audit.consensus_without(removed)))
     destination.write(contents)
     return Cleaning(audit, files, removed, new_labels)
 

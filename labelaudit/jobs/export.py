@@ -8,21 +8,23 @@ import numpy as np
 import pandas as pd
 
 from labelaudit.audit import make_auditor, prepare
-from labelaudit.core.options import PathLike, PathOrData
+from labelaudit.core.options import PathLike, PathOrData, Runtime
+from labelaudit.core.parallel import with_threads
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import Dataset, load_dataset
-from labelaudit.data.samples import Samples, Skipped
+from labelaudit.data.manifests.frame import FrameTable
+from labelaudit.data.samples import NO_LABEL, Samples, Skipped
 from labelaudit.exporting.account import write_account
 from labelaudit.exporting.files import ACCOUNT, MANIFEST, plan_paths, write_images
 from labelaudit.exporting.folder import ExportFolder
 from labelaudit.exporting.remains import what_remains
-from labelaudit.exporting.selection import select
+from labelaudit.exporting.selection import Labels, select
 from labelaudit.exporting.splits import parse_shares
-from labelaudit.features import Embedded
+from labelaudit.features import Embedded, embed
+from labelaudit.features.values import ImageFeatures
 from labelaudit.outputs.review_summary import paragraphs
-from labelaudit.outputs.tables import spreadsheet_csv
-from labelaudit.result import Result
+from labelaudit.result import Audit, Result
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Export:
     audit: Result = field(repr=False)
 
 
+@with_threads
 def export(
     dataset: PathOrData,
     settings: Settings = DEFAULTS,
@@ -68,9 +71,13 @@ def export(
     destination = ExportFolder(Path(output), loaded, settings.input_files, overwrite)
     prepared = prepare(loaded, settings, progress)
     audit = make_auditor(prepared, settings, progress).audit(prepared.decisions)
-    decided, rows = _as_decided(prepared.readable, audit), loaded.samples.rows
-    reviewed = rows[audit.decisions.reviewed(rows)]
-    kept, groups = select(decided, np.array(audit.removed_rows), reviewed, shares, settings.seed)
+    # With new splits, any row may end up in training.
+    if isinstance(audit, Audit):
+        new_labels, suspects = audit.corrections(), audit.suspect_rows(held_out=bool(shares))
+    else:
+        new_labels, suspects = audit.corrections(held_out=bool(shares)), np.arange(0)
+    decided = _as_decided(prepared.readable, audit, new_labels, settings.runtime(progress))
+    kept, groups = select(decided, [*map(Labels.of, audit.parts)], suspects, shares, settings.seed)
     remains = what_remains(audit, kept, groups, redrawn=bool(shares))
     samples = kept.samples[np.argsort(kept.samples.rows)]
     samples = replace(samples, splits=_named(samples))
@@ -79,17 +86,25 @@ def export(
     account = write_account(name, manifest, left_out, audit.headline(), paragraphs(audit), remains)
     with destination.writing() as folder:
         write_images(folder, samples, manifest["path"].tolist(), link, settings.runtime(progress))
-        (folder / MANIFEST).write_bytes(spreadsheet_csv(manifest))
+        (folder / MANIFEST).write_bytes(
+            FrameTable(manifest.reset_index(drop=True)).render(range(len(manifest)), {})
+        )
         (folder / ACCOUNT).write_bytes(account)
     return Export(Path(output), manifest, left_out, remains, audit)
 
 
-def _as_decided(readable: Embedded, audit: Result) -> Embedded:
-    labels = audit.dataset.labels_after(audit.corrections())
+def _as_decided(
+    readable: Embedded, audit: Result, new_labels: dict[int, str], runtime: Runtime
+) -> Embedded:
+    dataset, features = audit.dataset, readable.features
+    labels, given = dataset.labels_after(new_labels), dataset.skipped
+    if (labelled := np.isin(given.rows, [*new_labels])).any():  # They had none, and were not read.
+        source = (
+            features.spec if isinstance(features, ImageFeatures) else audit.settings.feature_source
+        )
+        readable = embed(replace(dataset, skipped=given[~labelled]), source, runtime)
     samples = replace(readable.samples, labels=labels[readable.samples.rows])
-    decided = replace(readable, samples=samples).without(
-        samples.labels == "", "no finding is known"
-    )
+    decided = replace(readable, samples=samples).without(samples.labels == "", NO_LABEL)
     return decided.after_drops(audit.decisions.dropped)
 
 

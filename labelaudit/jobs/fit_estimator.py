@@ -14,7 +14,7 @@ from labelaudit.audit import Prepared, prepare
 from labelaudit.audit.scorer import make_scorer
 from labelaudit.core.errors import InputError
 from labelaudit.core.options import PathLike, PathOrData
-from labelaudit.core.parallel import map_batches
+from labelaudit.core.parallel import map_batches, with_threads
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import load_dataset
@@ -40,6 +40,7 @@ class FittedEstimator:
     files: list[Path]
 
 
+@with_threads
 def fit_estimator(
     datasets: Sequence[PathOrData],
     settings: Settings = DEFAULTS,

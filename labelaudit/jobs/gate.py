@@ -10,6 +10,7 @@ from labelaudit.checks.check import Check, Status, overall
 from labelaudit.checks.rules import run_checks
 from labelaudit.core.errors import InputError
 from labelaudit.core.options import PathLike, PathOrData
+from labelaudit.core.parallel import with_threads
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.rules import Rules
 from labelaudit.core.settings import DEFAULTS, Settings
@@ -32,6 +33,7 @@ class Gate:
         return gate_formats.as_markdown(self.checks).decode()
 
 
+@with_threads
 def gate(
     dataset: PathOrData,
     rules: Rules,

@@ -14,6 +14,7 @@ from werkzeug.serving import BaseWSGIServer
 from labelaudit.audit import make_auditor, prepare
 from labelaudit.core.errors import InputError
 from labelaudit.core.options import PathOrData, is_path
+from labelaudit.core.parallel import with_threads
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import Dataset, load_dataset
@@ -53,6 +54,7 @@ class Review:
         self.close()
 
 
+@with_threads
 def review(
     dataset: PathOrData,
     settings: Settings = DEFAULTS,

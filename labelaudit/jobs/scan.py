@@ -8,6 +8,7 @@ from typing import Any
 from labelaudit.audit import run_audit
 from labelaudit.core.errors import InputError
 from labelaudit.core.options import PathLike, PathOrData
+from labelaudit.core.parallel import with_threads
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.data import Dataset, load_dataset
@@ -37,6 +38,7 @@ class MultiLabelScan(MultiLabelAudit, _Written):
     """The same, for several findings."""
 
 
+@with_threads
 def estimate_rate(
     dataset: PathOrData, settings: Settings = DEFAULTS, *, progress: Progress = SILENT
 ) -> Scan | MultiLabelScan:
@@ -57,6 +59,7 @@ def estimate_rate(
     return _as_scan(audit, summarise(audit), [])
 
 
+@with_threads
 def scan(
     dataset: PathOrData,
     settings: Settings = DEFAULTS,

@@ -6,6 +6,9 @@ import re
 import pandas as pd
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_ANY_FORMULA = re.compile(
+    r"^(?:[^\S\n]|[=+\-@])", re.MULTILINE
+)  # Quick, and finds more than there are.
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 
@@ -16,7 +19,12 @@ def as_text(cell: object) -> object:
 
 
 def spreadsheet_csv(table: pd.DataFrame) -> bytes:
-    text = table.map(as_text).to_csv(index=False, float_format="%.6g", lineterminator="\r\n")
+    texts = table.select_dtypes(exclude=["number", "bool"])
+    risky = [
+        name for name in texts if _ANY_FORMULA.search("\n".join(map(str, texts[name].tolist())))
+    ]
+    safe = table.assign(**{name: table[name].map(as_text) for name in risky})
+    text = safe.to_csv(index=False, float_format="%.6g", lineterminator="\r\n")
     # Without a byte-order mark, Excel garbles anything but ASCII.
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 

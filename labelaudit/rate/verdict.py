@@ -92,6 +92,14 @@ def reach_verdict(
     return Verdict(noise_rate, noise_rate, split_rates, disputed, reason, flags)
 
 
+def with_guess(verdict: Verdict, scores: LabelScores) -> Verdict:
+    """A verdict of "cannot tell", with its best guess by other scores."""
+    suspect = scores.p_wrong > suspects.LISTED
+    doubtful = suspects.is_listed(scores) & ~suspect
+    flags = replace(verdict.flags, suspect=suspect, doubtful=doubtful, p_wrong=scores.p_wrong)
+    return replace(verdict, flags=flags)
+
+
 def discounted(verdict: Verdict, explained: np.ndarray, training: np.ndarray) -> Verdict:
     """Where something else explains the model's doubt, a suspect is doubtful, and may be right."""
     flags = verdict.flags

@@ -60,15 +60,17 @@ class MultiLabelAudit(BaseAudit):
     def removed_rows(self) -> list[int]:
         return [*self.decisions.dropped]
 
-    def corrections(self, *, relabel: bool = False) -> dict[int, str]:
+    def corrections(self, *, relabel: bool = False, held_out: bool = False) -> dict[int, str]:
         """Rows' new lists of findings. A suspect becomes unknown, unless it is relabelled."""
         findings = self.dataset.label_column.findings
         assert findings is not None
         states = findings.states.copy()
-        for name, part in self.findings.items():
-            place = findings.names.index(name)
-            states[part.samples.rows[part.removable], place] = UNKNOWN
-            for row, label in part.corrections(relabel=relabel).items():
+        for place, name in enumerate(findings.names):
+            new_labels = self.decisions.by_finding[name].relabelled
+            if part := self.findings.get(name):
+                states[part.suspect_rows(held_out=held_out), place] = UNKNOWN
+                new_labels = part.corrections(relabel=relabel)
+            for row, label in new_labels.items():
                 states[row, place] = findings.classes[place].index(label)
         rows = np.flatnonzero((states != findings.states).any(axis=1))
         return {row: findings.label(states[row]) for row in rows.tolist()}

@@ -60,11 +60,14 @@ class Audit(BaseAudit):
     population: Population  # That a check sample is drawn from.
     measurement: Measurement | None  # By a check sample that was answered.
     votes: Votes | None
-    is_finding: bool = False  # One of several.
 
     @property
     def parts(self) -> Sequence["Audit"]:
         return [self]
+
+    @property
+    def is_finding(self) -> bool:
+        return self.dataset.label_column.is_finding
 
     @property
     def noise_rate(self) -> Rate:
@@ -115,6 +118,11 @@ class Audit(BaseAudit):
         """The suspects that cleaning acts on: never held-out rows, and none without a verdict."""
         return self.flags.suspect & ~self.samples.held_out & self.may_remove
 
+    def suspect_rows(self, *, held_out: bool) -> np.ndarray:
+        """Of the `removable` suspects and, if asked, their like in the held-out splits."""
+        wanted = self.flags.suspect & self.may_remove if held_out else self.removable
+        return self.samples.rows[wanted]
+
     @property
     def removed_rows(self) -> list[int]:
         return sorted([*self.samples.rows[self.removable].tolist(), *self.decisions.dropped])
@@ -153,7 +161,7 @@ class Audit(BaseAudit):
             [
                 find_conflicts(self.samples.labels, self.groups.copy_sets, ranking, reviewed),
                 find_suspects(self.verdict, ranking),
-                find_doubtful(self.verdict, ranking, *doubts),
+                find_doubtful(self.verdict, ranking, *doubts, fewest=0 if self.is_finding else 10),
             ]
         )
         found = replace(found, scores=self.flags.p_wrong[found.places])
@@ -217,15 +225,18 @@ class Audit(BaseAudit):
 
     @property
     def consensus(self) -> pd.DataFrame | None:
+        return self.consensus_without([]) if self.votes else None
+
+    def consensus_without(self, removed: Sequence[int]) -> pd.DataFrame:
         """In the dataset's order. A reviewer's decision beats the votes."""
-        if self.votes is None:
-            return None
+        assert self.votes is not None
         given, posterior = self.dataset.samples, self.votes.posterior(self.samples.rows)
         labels, confidence = np.full(len(given), "", object), np.zeros(len(given))
         labels[self.samples.rows] = self.votes.classes[posterior.argmax(axis=1)]
         confidence[self.samples.rows] = posterior.max(axis=1)
         decided = [*self.decisions.kept, *self.decisions.relabelled]
         labels[decided] = self.dataset.labels_after(self.decisions.relabelled)[decided]
+        labels[[*removed]] = ""
         confidence[decided], rows = 1, np.flatnonzero(labels != "")
         columns = {"id": given.ids, "label": labels, "confidence": confidence}
         return self._table(rows, {name: values[rows] for name, values in columns.items()})

@@ -7,10 +7,10 @@ from functools import lru_cache
 from typing import Any, Literal
 
 import msgspec
-from threadpoolctl import ThreadpoolController
 
 from labelaudit.audit import AnyAuditor, Prepared
 from labelaudit.core.errors import InputError
+from labelaudit.core.parallel import threads, worker_count
 from labelaudit.core.progress import Progress
 from labelaudit.data.decisions import Decisions, decide
 from labelaudit.data.decisions.answers import Answer, spellings
@@ -55,7 +55,7 @@ class Desk:
         # Saving, the queue and the headline keep asking about the same answers.
         self._decide = lru_cache(4)(lambda answers: decide(answers, prepared.dataset, hashes))
         self._audit = lru_cache(2)(self._audit_afresh)
-        self._auditing, self._libraries = threading.RLock(), ThreadpoolController()
+        self._auditing, self._workers = threading.RLock(), worker_count()
         self._snapshot = self._snapshot_of(self._all_answers(), version=0)
 
     def draw(self, size: int, progress: Progress) -> None:
@@ -155,8 +155,7 @@ class Desk:
         return Snapshot(answers, worklists, worklists.state() | {"version": version})
 
     def _audit_afresh(self, answers: tuple[Answer, ...]) -> Result:
-        # Where the cores are busy, BLAS's threads spend far longer waiting for each other.
-        with self._auditing, self._libraries.limit(limits=1, user_api="blas"):
+        with self._auditing, threads(self._workers):
             return self._auditor.audit(self._decide(answers))
 
     def _all_answers(self) -> tuple[Answer, ...]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from labelaudit.core.columns import Columns
-from labelaudit.core.vectors import chunks
+from labelaudit.core.parallel import map_slices
 from labelaudit.scoring.assessment import assessed_classes, leave_no_gap
 from labelaudit.scoring.label_scores import LabelScores
 from labelaudit.scoring.noise_model import NoiseModel, fit_noise_model
@@ -69,11 +69,14 @@ def score_split(
     sample = np.sort(np.random.default_rng(0).permutation(rows[distinct])[:size])
     sampled = predict(sample)
     model = fit_noise_model(sampled, labels[sample], training_model)
-    whole, parts = len(sample) == len(rows), []
-    for part in chunks(np.arange(len(rows))):
+    whole = len(sample) == len(rows)
+
+    def score_part(part: slice) -> _Evidence:
         values = sampled[part] if whole else predict(rows[part])
-        parts.append(_score_chunk(model, values, labels[rows[part]]))
-    found, given = _Evidence.join(parts), labels[rows]
+        return _score_chunk(model, values, labels[rows[part]])
+
+    step = int(np.clip(1_000_000 // classes, 512, 4_096))
+    found, given = _Evidence.join([*map_slices(score_part, len(rows), step)]), labels[rows]
     loss = _in_shared_order(found, 0 if objections is None else objections[rows], distinct)
     no_gap = leave_no_gap(found.predicted, found.second, found.lead, distinct)
     return model, LabelScores(
@@ -87,15 +90,17 @@ def score_split(
         suggested=found.suggested,
         suggested_share=found.suggested_share,
         assessed=np.ones(len(rows), bool),  # `score` decides that, from the training rows.
+        margin=found.margin,
         borderline=np.zeros(len(rows), bool),
         grades_off=np.full(len(rows), np.nan, np.float32),
     )
 
 
 def _score_chunk(model: NoiseModel, scores: np.ndarray, labels: np.ndarray) -> _Evidence:
-    posterior, rows = model.posterior(scores, labels), np.arange(len(labels))
+    values = model.standardised(scores)
+    posterior, rows = model.posterior(values, labels), np.arange(len(labels))
     right = posterior[rows, labels].astype(np.float64) + 1e-30
-    rivals, logits = scores.copy(), model.logits(scores)
+    rivals, logits = scores.copy(), model.logits(values)
     posterior[rows, labels] = rivals[rows, labels] = -np.inf
     wrong = posterior.clip(0).sum(axis=1, dtype=np.float64) + 1e-30
     odds, margin = wrong / right, rivals.max(axis=1) - scores[rows, labels]

@@ -13,17 +13,17 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from labelaudit.scoring import Partition
 from labelaudit.scoring.assessment import assessed_classes
+from labelaudit.scoring.calibration import fit_softmax
 from labelaudit.scoring.label_scores import LabelScores
 
 _ROUNDS, _STEPS = 2, 6  # Fits of the head, and steps after each.
 # Annotators and the head err on the same hard images, so their evidence is not independent.
 _TEMPERATURE = 1.5
-_BORDERLINE = 0.1  # The p_wrong from which one more reading is worth its time.
+_OPEN = 0.1  # The p_wrong from which one more reading is worth its time.
 _PRIOR_VOTES = 10  # How many votes in each class the annotators' shared confusions count for.
 _FITTED_ROWS = 10_000
 
@@ -57,7 +57,7 @@ def find_consensus(
         scores = (scores - scores[learnt].mean(axis=0)) / scores[learnt].std()
         for _ in range(_STEPS):
             some = learnt[:_FITTED_ROWS]
-            layer = _fit_layer(layer, scores[some], posterior[some])
+            layer = fit_softmax(layer, scores[some], posterior[some])
             prior = log_softmax(layer[0] * scores + layer[1:], axis=1)
             confusions = _smoothed(_confusions(cast[learnt], posterior[learnt]))
             evidence = cast @ np.log(confusions).swapaxes(1, 2).reshape(-1, classes)
@@ -80,20 +80,20 @@ class VoteScorer:
         rivals = self.posterior.copy()
         rivals[rows, labels] = -1
         groups, predicted = self.partition.cv_groups[training], self.predicted
-        # With a rival over half as likely, a label is open.
-        disputed, loss = rivals.max(axis=1) > (1 - p_wrong) / 2, -np.log1p(-p_wrong)
+        loss = -np.log1p(-p_wrong)
         return LabelScores(
             loss=loss,
             rate_loss=loss,
             p_wrong=p_wrong,
             plain_rate=np.full(len(labels), p_wrong[training].mean() / 2),
             predicted=predicted,
-            disputed=disputed,
+            disputed=p_wrong > _OPEN,
             in_overlap=np.zeros(len(labels), bool),
             suggested=rivals.argmax(axis=1),
             suggested_share=rivals.max(axis=1) / p_wrong,
             assessed=assessed_classes(labels[training], predicted[training], groups)[labels],
-            borderline=~disputed & (p_wrong > _BORDERLINE),
+            margin=rivals.max(axis=1) - (1 - p_wrong),
+            borderline=(p_wrong > _OPEN) & (p_wrong <= 0.5),
             grades_off=np.full(len(labels), np.nan, np.float32),
         )
 
@@ -109,17 +109,3 @@ def _smoothed(counts: np.ndarray) -> np.ndarray:
     shared = counts.sum(axis=0) + 2 * np.eye(classes) + 2 / classes
     counts = counts + _PRIOR_VOTES * shared / shared.sum(axis=1, keepdims=True)
     return counts / counts.sum(axis=2, keepdims=True)
-
-
-def _fit_layer(start: np.ndarray, scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """The slope and biases under which the scores best predict the shares."""
-
-    def cost(layer: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(layer[0] * scores + layer[1:], axis=1)
-        error = np.exp(logs) - shares
-        gradient = np.r_[np.vdot(error, scores), error.sum(axis=0)]
-        return (layer @ layer / 20 - np.vdot(shares, logs)) / len(logs), (
-            gradient + layer / 10
-        ) / len(logs)
-
-    return minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 5}).x

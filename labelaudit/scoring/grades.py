@@ -69,6 +69,7 @@ def _score(
         suggested=suggested,
         suggested_share=far[rows, suggested] / far.sum(axis=1),
         assessed=np.ones(len(labels), bool),
+        margin=distance,
         borderline=(distance > _NEAR) & (distance < FAR),
         grades_off=distance,
     )
@@ -101,6 +102,8 @@ def _fit(
 
 def _is_seen(values: np.ndarray, grades: np.ndarray, partition: Partition) -> bool:
     """Whether the images show the grade: the correlation is four deviations above chance."""
+    if np.ptp(grades) < 2:  # No label could be two grades off.
+        return False
     rows = partition.training
     correlation = np.corrcoef(values[rows] + 1e-9 * np.arange(rows.sum()), grades[rows])[0, 1]
     return bool(correlation * len(np.unique(partition.cv_groups[rows])) ** 0.5 > 4)

@@ -1,13 +1,13 @@
 """Kernel ridge regression in which no row is scored with the help of its own group's labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
 
 from labelaudit.core.groups import rank_within
-from labelaudit.core.parallel import map_batches
+from labelaudit.core.parallel import map_slices, product
 from labelaudit.core.vectors import Blocks, Vectors, chunks
 from labelaudit.scoring.kernel import Kernel
 
@@ -17,6 +17,7 @@ _PENALTIES = np.logspace(3, -4, 15)
 FITTED_ROWS = 40_000
 _FITTED_PER_GROUP = 500
 _KERNEL_ROWS = 512
+_TRIANGLE_COLUMNS = 256
 
 
 class Fit(NamedTuple):
@@ -66,34 +67,45 @@ class Head:
     def _kernel(self, rows: np.ndarray) -> np.ndarray:
         kernel = np.empty((len(rows), len(self.kernel.landmarks)), np.float32)
 
-        def fill(part: Sequence[int]) -> None:
+        def fill(part: slice) -> None:
             kernel[part] = self.kernel(self._features[rows[part]])
 
-        # In threads, since NumPy would take every exponential on one core.
-        list(map_batches(fill, range(len(rows)), _KERNEL_ROWS, None))
+        list(map_slices(fill, len(rows), _KERNEL_ROWS))
         return kernel
 
     def _decompose(self, landmarks: np.ndarray) -> None:
-        """Nystroem features, rotated to an orthonormal basis with known eigenvalues."""
-        kernel = self._kernel(self.rows)
-        among = kernel[landmarks].astype(np.float64) + 1e-3 * np.eye(len(landmarks))
+        """Nystroem features, rotated to an orthonormal basis with known eigenvalues.
+
+        One array holds the kernel, then its whitened form, and then the basis.
+        """
+        table = self._kernel(self.rows)
+        among = table[landmarks].astype(np.float64) + 1e-3 * np.eye(len(landmarks))
         root = linalg.cholesky(among, check_finite=False).astype(np.float32)
-        self._kernel_mean = self._weights @ kernel / self._total
-        kernel -= self._kernel_mean
-        kernel *= self._roots
-        whitened = linalg.solve_triangular(
-            root, kernel.T, trans="T", overwrite_b=True, check_finite=False
-        ).T
-        values, vectors = linalg.eigh(whitened.T @ whitened, driver="evd", check_finite=False)
+        self._whitening = whitening = linalg.lapack.strtri(root)[0]
+        self._kernel_mean = self._weights @ table / self._total
+
+        def whiten(part: slice) -> np.ndarray:
+            rows = (table[part] - self._kernel_mean) * self._roots[part]
+            for start in range(0, len(whitening), _TRIANGLE_COLUMNS):  # Half of it is zeros.
+                end = start + _TRIANGLE_COLUMNS
+                table[part, start:end] = rows[:, :end] @ whitening[:end, start:end]
+            return table[part].T @ table[part]
+
+        step = int(np.clip(len(table) // 4, _KERNEL_ROWS, 4 * _KERNEL_ROWS))
+        gram = sum(map_slices(whiten, len(table), step))
+        values, vectors = linalg.eigh(gram, driver="evd", check_finite=False)
         kept = values > max(1e-4, 1e-6 * values[-1])
-        rotation = vectors[:, kept] / np.sqrt(values[kept])
-        self._root, self._rotation = root, rotation
-        self._basis = whitened @ rotation
+        self._rotation = vectors[:, kept] / np.sqrt(values[kept])
+        self._basis = table[:, : kept.sum()]
         # Plain ridge has the power 1. A higher one damps the weak directions more sharply.
         power = values[kept] ** 1.5
         self._shrinkages = np.array([power / (power + each) for each in _PENALTIES], np.float32)
-        squares = np.square(self._basis, out=kernel[:, : len(power)])  # Its memory is free by now.
-        self._leverages = self._shrinkages @ squares.T
+
+        def rotate(part: slice) -> np.ndarray:
+            self._basis[part] = rows = table[part] @ self._rotation
+            return self._shrinkages @ np.square(rows).T
+
+        self._leverages = np.hstack([*map_slices(rotate, len(table), step)])
 
     def fit(self, labels: np.ndarray, classes: int) -> Fit:
         return self.fit_shares(np.eye(classes, dtype=np.float32)[labels[self.rows]])
@@ -103,7 +115,7 @@ class Head:
         frequencies = self._weights @ shares / self._total
         targets = shares - frequencies
         scaled = self._roots * targets
-        projection = self._basis.T @ scaled
+        projection = product(self._basis.T, scaled)
         shrinkage, residuals, single, errors = self._best_fit(scaled, projection)
         weights = self._from_basis(shrinkage[:, None] * projection)
         left = np.maximum(self._total - self._member.sum(axis=1), 1)
@@ -114,7 +126,7 @@ class Head:
             for part in chunks(np.flatnonzero(self.rows[places] != rows)):
                 kernel = self._kernel(rows[part]) - self._kernel_mean
                 lent = self._from_relatives(rows[part], kernel, shrinkage, residuals)
-                values[part] = kernel @ weights - lent
+                values[part] = product(kernel, weights) - lent
             # Leaving a group out shifts the class frequencies away from its labels. Undo that.
             own = self._groups[rows]
             values += self._member[own] @ targets / left[own, None]
@@ -130,7 +142,7 @@ class Head:
 
     def _from_basis(self, weights: np.ndarray) -> np.ndarray:
         """Weights on the basis, as weights on the centred kernel."""
-        return linalg.solve_triangular(self._root, self._rotation @ weights, check_finite=False)
+        return product(self._whitening, product(self._rotation, weights))
 
     def _best_fit(
         self, targets: np.ndarray, projection: np.ndarray
@@ -138,7 +150,7 @@ class Head:
         """Weakens the penalty until the left-out error has clearly passed its minimum."""
         errors: list[float] = []
         for shrinkage, leverage in zip(self._shrinkages, self._leverages, strict=True):
-            fitted = self._basis @ (shrinkage[:, None] * projection)
+            fitted = product(self._basis, shrinkage[:, None] * projection)
             residuals = self._left_out(targets - fitted, shrinkage, leverage)
             errors.append(float(np.square(residuals).mean(dtype=np.float64)))
             if errors[-1] == min(errors):
@@ -171,10 +183,7 @@ class Head:
         groups, member = self._groups[rows], self._member
         lent = np.zeros((len(rows), residuals.shape[1]), np.float32)
         related = np.flatnonzero(member.indptr[groups + 1] > member.indptr[groups])
-        whitened = linalg.solve_triangular(
-            self._root, kernel[related].T, trans="T", check_finite=False
-        ).T
-        shrunk = whitened @ self._rotation * shrinkage
+        shrunk = kernel[related] @ self._whitening @ self._rotation * shrinkage
         for group in np.unique(groups[related]):
             relatives = member.indices[member.indptr[group] : member.indptr[group + 1]]
             own = groups[related] == group

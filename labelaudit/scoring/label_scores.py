@@ -23,6 +23,7 @@ class LabelScores(Columns):
     suggested: np.ndarray  # The likeliest class other than the label.
     suggested_share: np.ndarray  # Its part of p_wrong.
     assessed: np.ndarray  # Whether the model can recognise the label's class at all.
+    margin: np.ndarray  # The best other class's score, less the label's.
     borderline: np.ndarray  # Worth a reading, and never a suspect.
     grades_off: np.ndarray  # From the expected grade. NaN where the classes have no order.
 

@@ -13,9 +13,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import minimize
-from scipy.special import expit
+
+from labelaudit.scoring.transitions import softmax, transitions_of
 
 # From parameters to the log-likelihood and its gradient.
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
@@ -27,7 +27,7 @@ class Layer:
 
     slopes: np.ndarray
     biases: np.ndarray
-    noise: np.ndarray  # The argument of `transition_matrix`.
+    noise: np.ndarray  # The argument of `transitions_of`.
     tilt: float = 0.0
 
     def logits(self, scores: np.ndarray) -> np.ndarray:
@@ -45,44 +45,20 @@ class Likelihood:
 
     def posterior(self, noise: np.ndarray) -> tuple[np.ndarray, float]:
         """P(z | u, y) for each row, and the log-likelihood of all the labels."""
-        matrix = transition_matrix(noise, len(self.prior))[0]
-        joint = self.prior * matrix.take(self._labels, axis=1)
+        self._transitions = transitions_of(noise, len(self.prior))
+        joint = self._transitions.times_columns(self.prior, self._labels)
         if self._pull is not None:
-            self._totals = matrix @ self._pull
-            joint *= self._pull[self._labels, self._rows] / self._totals
+            self._totals = self._transitions.applied_to(self._pull)
+            joint /= self._totals
+            joint *= self._pull[self._labels, self._rows]
         evidence = joint.sum(axis=0) + 1e-36
-        return joint / evidence, float(np.log(evidence).sum(dtype=np.float64))
+        joint /= evidence
+        return joint, float(np.log(evidence).sum(dtype=np.float64))
 
-    def gradient(self, noise: np.ndarray, posterior: np.ndarray) -> np.ndarray:
-        """By `noise`, for which `posterior` must have been the last call."""
-        matrix, rates, destinations = transition_matrix(noise, len(self.prior))
-        ones = np.ones(len(self._labels), np.float32)
-        one_hot = sparse.csc_array((ones, (self._labels, self._rows)), shape=posterior.shape)
-        by_log_entry = (one_hot @ posterior.T).T.astype(np.float64)
-        if self._pull is not None:
-            by_log_entry -= matrix * ((posterior / self._totals) @ self._pull.T)
-        kept = np.diag(by_log_entry)
-        by_flip = by_log_entry - np.diag(kept)
-        flips = by_flip.sum(axis=1)
-        by_rate = (flips - kept * rates / (1 - rates)) * (1 - rates / highest_rate(len(rates)))
-        return np.r_[by_rate.sum(), by_rate, (by_flip - destinations * flips[:, None]).ravel()]
-
-
-def transition_matrix(noise: np.ndarray, classes: int) -> tuple[np.ndarray, ...]:
-    """The matrix, each class's noise rate, and the shares in which its errors fall on the labels.
-
-    `noise` holds logits: of the shared rate, each class's offset from it, and the shares.
-    """
-    shared, offsets, shares = np.split(noise, [1, 1 + classes])
-    rates = highest_rate(classes) * expit(shared + offsets) + 1e-9
-    destinations = softmax(shares.reshape(classes, classes).T - 1e9 * np.eye(classes)).T
-    matrix = destinations * rates[:, None] + np.diag(1 - rates)
-    return matrix.astype(np.float32), rates, destinations
-
-
-def highest_rate(classes: int) -> float:
-    """Just below the rate at which labels say nothing of the class."""
-    return min(0.95 * (classes - 1) / classes, 0.7)
+    def gradient(self, posterior: np.ndarray) -> np.ndarray:
+        """By the noise of the last call to `posterior`."""
+        tilted = None if self._pull is None else (posterior / self._totals, self._pull)
+        return self._transitions.gradient(posterior, self._labels, tilted)
 
 
 def untilted_layer(parameters: np.ndarray, classes: int) -> Layer:
@@ -106,7 +82,7 @@ def untilted_objective(scores: np.ndarray, labels: np.ndarray) -> Objective:
             by_offset.sum() + by_bias @ layer.biases,
             by_offset,
             -np.exp(min(parameters[0], 8)) * by_bias,
-            likelihood.gradient(layer.noise, posterior),
+            likelihood.gradient(posterior),
         ]
 
     return objective
@@ -117,7 +93,7 @@ def noise_objective(likelihood: Likelihood) -> Objective:
 
     def objective(noise: np.ndarray) -> tuple[float, np.ndarray]:
         posterior, value = likelihood.posterior(noise)
-        return value, likelihood.gradient(noise, posterior)
+        return value, likelihood.gradient(posterior)
 
     return objective
 
@@ -135,11 +111,3 @@ def maximum_a_posteriori(
 
     options = {"maxiter": 60, "ftol": 3e-7}
     return minimize(cost, start / scale, jac=True, method="L-BFGS-B", options=options).x * scale
-
-
-def softmax(logits: np.ndarray) -> np.ndarray:
-    values = logits - logits.max(axis=0)
-    # The floor keeps products out of the denormal range, where arithmetic is slow.
-    np.exp(np.maximum(values, -40, out=values), out=values)
-    values /= values.sum(axis=0)
-    return values

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
+from labelaudit.core.parallel import product
 from labelaudit.scoring.likelihood import (
     Layer,
     Likelihood,
@@ -21,6 +22,7 @@ from labelaudit.scoring.likelihood import (
     untilted_layer,
     untilted_objective,
 )
+from labelaudit.scoring.transitions import destination_count
 
 # The look-alike layer's slope, as a multiple of the one that the labels show.
 SHARPENING = 2.0
@@ -38,7 +40,7 @@ ANCHOR_SHARE = 0.4
 
 @dataclass(frozen=True)
 class NoiseModel:
-    """Its methods take scores as rows x classes, and labels as column numbers."""
+    """Scores are rows x classes, `values` their standardised form, and labels column numbers."""
 
     centre: np.ndarray
     projection: np.ndarray
@@ -48,15 +50,14 @@ class NoiseModel:
     plain_rates: np.ndarray  # For each label, the share of errors that overlap cannot explain.
 
     def standardised(self, scores: np.ndarray) -> np.ndarray:
-        return self.projection @ (scores - self.centre).T.astype(np.float32)
+        return _projected(self.projection, scores - self.centre)
 
-    def logits(self, scores: np.ndarray) -> np.ndarray:
+    def logits(self, values: np.ndarray) -> np.ndarray:
         """Of the true class given the image alone, as rows x classes."""
-        return self.lookalike.logits(self.standardised(scores)).T
+        return self.lookalike.logits(values).T
 
-    def posterior(self, scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def posterior(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """P(true class | image, given label), as rows x classes."""
-        values = self.standardised(scores)
         random, lookalike = (
             Likelihood(layer, values, labels).posterior(layer.noise)[0]
             for layer in (self.random, self.lookalike)
@@ -73,14 +74,16 @@ def fit_noise_model(
     centre, projection = (
         (training.centre, training.projection) if training else _projection(scores, labels)
     )
-    values = projection @ (scores - centre).T.astype(np.float32)
+    values = _projected(projection, scores - centre)
 
     # The shared log slope, slope offsets, thresholds, shared rate, rate offsets, destinations.
-    sizes = [1, classes, classes, 1, classes, classes**2]
+    sizes = [1, classes, classes, 1, classes, destination_count(classes)]
     slope = training.lookalike.slopes[0] / SHARPENING if training else _likely_slope(values)
     mean = np.repeat([np.log(slope), 0, 0, -2.5, 0, 0], sizes)
     sd = np.repeat([0.2 if training else 1, SLOPE_SD, 1, 2.5, RATE_SD, DESTINATION_SD], sizes)
-    curvature = rows * np.repeat(np.array([0.03, 0.2, 0.4, 0.05, 0.05, 0.1]) / sizes, sizes)
+    curvature = rows * np.repeat(
+        np.array([0.03, 0.2, 0.4, 0.05, 0.05, 0.1]) / np.maximum(sizes, 1), sizes
+    )
     offsets, noise = slice(1, 1 + classes), slice(1 + 2 * classes, None)
 
     # With one slope for all classes. The thresholds start from the label frequencies.
@@ -135,4 +138,8 @@ def _projection(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.
     errors = (counts + 3 / classes) * (1 - identity)  # Smoothed by three pseudo-counts a class.
     patterns = (1 - rate) * identity + rate * errors / errors.sum(axis=1, keepdims=True)
     centre, patterns = scores.mean(axis=0), (patterns - patterns.mean(axis=0)).astype(np.float32)
-    return centre, patterns / np.float32((patterns @ (scores - centre).T).std() + 1e-12)
+    return centre, patterns / np.float32(_projected(patterns, scores - centre).std() + 1e-12)
+
+
+def _projected(projection: np.ndarray, centred: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(product(projection, centred.T.astype(np.float32, copy=False)))

@@ -4,7 +4,7 @@ Features propose pairs. Their thumbnails are then aligned, and have to agree in 
 two patients' look-alike X-rays do not.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -31,7 +31,9 @@ def copy_pairs(neighbours: Neighbours, thumbnails: Thumbnails) -> np.ndarray:
     # Where much of a dataset is one picture, none of its copies stands out by features.
     proposed |= _nearly_equal(thumbnails.grey, pairs)
     pairs = pairs[:, proposed & of_one_kind(thumbnails, pairs, _TINT)]
-    return pairs[:, _mismatches(thumbnails.grey, pairs) < _limit(neighbours, thumbnails.grey)]
+    return pairs[
+        :, mismatches(detail_mismatch, thumbnails.grey, pairs) < _limit(neighbours, thumbnails.grey)
+    ]
 
 
 def of_one_kind(thumbnails: Thumbnails, pairs: np.ndarray, tint: float) -> np.ndarray:
@@ -47,7 +49,7 @@ def _limit(neighbours: Neighbours, grey: np.ndarray) -> float:
     (0.15) and plain T-shirts (0.05) match roughly anyway, and have to be all but the same.
     """
     rows = evenly_spaced(len(grey), 2 * _BATCH)
-    usual = _mismatches(grey, np.stack([rows, neighbours.rows[rows, -1]]))
+    usual = mismatches(detail_mismatch, grey, np.stack([rows, neighbours.rows[rows, -1]]))
     # Where nearly all images are smooth and alike, as phantoms and masks are, less is sure.
     variety = np.clip((np.quantile(usual, 0.9) / _VARIED) ** 3, 0.05, 1)
     if len(grey) < 100:  # Too few for a first percentile.
@@ -56,11 +58,13 @@ def _limit(neighbours: Neighbours, grey: np.ndarray) -> float:
     return float(np.clip(np.quantile(usual, 0.01) ** 2 / 2, lowest, _WORST_MISMATCH))
 
 
-def _mismatches(grey: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+def mismatches(
+    measure: Callable[[np.ndarray, np.ndarray], np.ndarray], grey: np.ndarray, pairs: np.ndarray
+) -> np.ndarray:
     def compare(part: Sequence[int]) -> np.ndarray:
-        return detail_mismatch(*grey[pairs[:, part]])
+        return measure(*grey[pairs[:, part]])
 
-    return np.concatenate([[], *map_batches(compare, range(pairs.shape[1]), _BATCH, None)])
+    return np.concatenate([[], *map_batches(compare, range(pairs.shape[1]), _BATCH // 4)])
 
 
 def _nearly_equal(grey: np.ndarray, pairs: np.ndarray) -> np.ndarray:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from labelaudit.core.vectors import Vectors, chunks
+from labelaudit.core.parallel import map_slices, product
+from labelaudit.core.vectors import Vectors
 from labelaudit.similarity.neighbours import evenly_spaced, unit_length
 
 _COMPONENTS = 128
-_SAMPLE = 4_000
+_SAMPLE, _BATCH = 4_000, 1_024
 _RINGS, _ANGLES, _FREQUENCIES = 8, 32, 8
 
 
@@ -45,13 +46,16 @@ def describe(features: Vectors, quadrant_columns: int, grey: np.ndarray | None) 
     own_axes = axes if grey is None else linalg.qr(axes[:own], mode="economic")[0]
     points, squares = np.empty((count, axes.shape[1]), np.float32), np.empty(count, np.float32)
     components = points if grey is None else np.empty((count, own_axes.shape[1]), np.float32)
-    for rows in chunks(np.arange(count)):
-        values = np.hstack(read(rows))
+
+    def project(part: slice) -> None:
+        values = np.hstack(read(np.arange(part.start, part.stop)))
         values -= mean
         values /= scale
-        points[rows], squares[rows] = values @ axes, np.vecdot(values[:, :own], values[:, :own])
+        points[part], squares[part] = values @ axes, np.vecdot(values[:, :own], values[:, :own])
         if grey is not None:
-            components[rows] = values[:, :own] @ own_axes
+            components[part] = values[:, :own] @ own_axes
+
+    list(map_slices(project, count, _BATCH))
     return Descriptors(points, components, squares)
 
 
@@ -66,7 +70,7 @@ def whitened(points: np.ndarray) -> np.ndarray:
     variances, axes = linalg.eigh((sample - mean).T @ (sample - mean))
     # With as many directions as rows, whitening would put all rows equally far apart.
     floor = max(variances[-max(len(sample) // 4, 1) :][0], 1e-5 * variances[-1], 1e-12)
-    return unit_length((points - mean) @ (axes / np.sqrt(variances.clip(floor))))
+    return unit_length(product(points - mean, axes / np.sqrt(variances.clip(floor))))
 
 
 def ring_spectra(grey: np.ndarray) -> np.ndarray:
@@ -96,5 +100,5 @@ def _principal_axes(centred: np.ndarray) -> np.ndarray:
     shape = centred.shape[1], min(_COMPONENTS, *centred.shape)
     axes = np.random.default_rng(0).standard_normal(shape, np.float32)
     for _ in range(3):
-        axes = linalg.qr(centred.T @ (centred @ axes), mode="economic")[0]
+        axes = linalg.qr(product(centred.T, product(centred, axes)), mode="economic")[0]
     return axes

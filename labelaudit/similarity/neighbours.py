@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelaudit.core.parallel import map_batches
+from labelaudit.core.parallel import map_batches, map_slices
 
 NEIGHBOURS = 20
 _CELL_ROWS = 1_500
@@ -51,13 +51,14 @@ def exact_neighbours(points: np.ndarray, queries: np.ndarray) -> Neighbours:
     count = min(NEIGHBOURS, len(points) - 1)
     rows = np.empty((len(queries), count), np.int32)
     distances = np.empty(rows.shape, np.float32)
-    step = min(_BATCH, 1 + 20_000_000 // len(points))
-    for start in range(0, len(queries), step):
-        part = slice(start, start + step)
+
+    def search(part: slice) -> None:
         cosines = points[queries[part]] @ points.T
         cosines[np.arange(len(cosines)), queries[part]] = -np.inf
         rows[part] = np.argpartition(cosines, -count)[:, -count:]
         distances[part] = 1 - np.take_along_axis(cosines, rows[part], axis=1)
+
+    list(map_slices(search, len(queries), min(_BATCH, 1 + 10_000_000 // len(points))))
     return _nearest(rows, distances, count)
 
 
@@ -71,7 +72,7 @@ def nearest_neighbours(points: np.ndarray, queries: np.ndarray | None = None) ->
     distances = np.full(rows.shape, 2, np.float32)
     cells = [*_cells(points)]
     searches = map_batches(
-        lambda own: exact_neighbours(points[own[0]], np.arange(len(own[0]))), cells, 1, None
+        lambda own: exact_neighbours(points[own[0]], np.arange(len(own[0]))), cells, 1
     )
     for cell, found in zip(cells, searches, strict=True):
         known = (cell[found.rows][:, :, None] == rows[cell][:, None]).any(axis=2)

@@ -44,4 +44,4 @@ def _mean_distances(descriptors: Descriptors, rows: np.ndarray, others: np.ndarr
         table.partition(_NEIGHBOURS)
         return np.sqrt((table[:, :_NEIGHBOURS] + squares[own, None]).clip(0)).mean(axis=1)
 
-    return np.concatenate([*map_batches(measure, range(len(rows)), _BATCH, None)])
+    return np.concatenate([*map_batches(measure, range(len(rows)), _BATCH)])

@@ -1,18 +1,14 @@
 """Versions: flipped, rotated or cropped copies. They cost more to confirm, so few are tried."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from labelaudit.core.parallel import map_batches
 from labelaudit.features.thumbnails import Thumbnails
-from labelaudit.similarity.copies import of_one_kind
+from labelaudit.similarity.copies import mismatches, of_one_kind
 from labelaudit.similarity.descriptors import ring_spectra, whitened
 from labelaudit.similarity.neighbours import Neighbours, evenly_spaced, nearest_neighbours
 from labelaudit.similarity.warps import warped_mismatch
 
 _CANDIDATES_PER_ROW = 3
-_BATCH = 64
 _TINT = 12  # In grey levels. A crop changes the mean colour.
 _LOOKALIKES = 256
 _SHARE_OF_LOOKALIKES = 0.25  # Of the closest look-alikes' mismatch, what a version may have.
@@ -30,11 +26,11 @@ def version_pairs(
     if not (len(rows) and references.any()):
         return found[0]
     some = evenly_spaced(len(grey), _LOOKALIKES)
-    usual = _mismatches(grey, np.stack([some, neighbours.rows[some, -1]]))
+    usual = mismatches(warped_mismatch, grey, np.stack([some, neighbours.rows[some, -1]]))
     limit = _SHARE_OF_LOOKALIKES * np.quantile(usual, 0.01)
     # Pairs in a row without a match, after which a search ends. Tiny images are so quick to
     # encode that a longer one would be felt.
-    patience = int(np.clip(6 * np.median(thumbnails.side), 2 * _BATCH, 2_000))
+    patience = int(np.clip(6 * np.median(thumbnails.side), 128, 2_000))
     by_features = Neighbours(neighbours.rows[rows], neighbours.distances[rows])
     # Features know a crop, and the rings' spectra a rotation.
     for near in (by_features, nearest_neighbours(whitened(ring_spectra(grey)), rows)):
@@ -45,14 +41,7 @@ def version_pairs(
         pairs = pairs[:, of_one_kind(thumbnails, pairs, _TINT)]
         for start in range(0, pairs.shape[1], patience):
             part = pairs[:, start : start + patience]
-            found.append(part[:, _mismatches(grey, part) < limit])
+            found.append(part[:, mismatches(warped_mismatch, grey, part) < limit])
             if not found[-1].size:
                 break
     return np.hstack(found)
-
-
-def _mismatches(grey: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    def compare(part: Sequence[int]) -> np.ndarray:
-        return warped_mismatch(*grey[pairs[:, part]])
-
-    return np.concatenate([*map_batches(compare, range(pairs.shape[1]), _BATCH, None)])

@@ -12,7 +12,7 @@ from labelaudit.data.dataset import Dataset
 from labelaudit.data.decisions.answers import Answer
 from labelaudit.data.decisions.findings import sort_answers
 from labelaudit.data.decisions.matching import Reading, match_rows
-from labelaudit.data.decisions.readers import outcome_of
+from labelaudit.data.decisions.readers import outcome_of, reader_of
 from labelaudit.data.label_kinds import by_finding
 
 
@@ -84,21 +84,29 @@ def decide(answers: Sequence[Answer], dataset: Dataset, hashes: np.ndarray) -> D
 
 
 def _decide_findings(answers: Sequence[Answer], dataset: Dataset, hashes: np.ndarray) -> Decisions:
-    """A drop is of the whole row. A keep of the row holds for each finding that has no answer."""
-    own = sort_answers(answers, dataset)
+    """A reader's drop holds for all findings, and their answer on a row for those without one."""
+    own, datasets = sort_answers(answers, dataset), by_finding(dataset)
     rows = _decide(own[None], dataset, hashes)
-    parts = {name: _decide(own[name], part, hashes) for name, part in by_finding(dataset).items()}
-    dropped = {row for each in (rows, *parts.values()) for row in each.dropped}
+    parts = {name: _decide(own[name], part, hashes) for name, part in datasets.items()}
+    drops = [r for each in (rows, *parts.values()) for r in each.readings if r.decision == "drop"]
+
+    def by_reader(readings: Sequence[Reading]) -> dict[tuple[int, str, str], Reading]:
+        return {(r.row, reader_of(r), r.answer.final): r for r in readings if r.decision}
+
     for name, part in parts.items():
-        answered = {each.row for each in part.readings if each.decision}
-        parts[name] = replace(
+        counted = [*by_reader([*rows.readings, *part.readings, *drops]).values()]
+        settled = _settle(part.answers, counted, part.lapsed, datasets[name])
+        parts[name] = replace(settled, readings=[*dict.fromkeys([*part.readings, *counted])])
+    asked = {reading.row for reading in drops}
+    dropped = asked.intersection(*(part.dropped for part in parts.values()))
+    parts = {
+        name: replace(
             part,
-            readings=[*part.readings, *(r for r in rows.readings if r.row not in answered)],
-            kept=sorted({*part.kept, *{*rows.kept} - answered} - dropped),
             dropped=sorted(dropped),
-            relabelled={row: new for row, new in part.relabelled.items() if row not in dropped},
-            unsure=sorted({*part.unsure, *{*rows.unsure, *rows.disputed} - answered} - dropped),
+            disputed=sorted({*part.disputed, *part.dropped} - dropped),
         )
+        for name, part in parts.items()
+    }
     seen = {row for part in parts.values() for row in (*part.kept, *part.relabelled)}
     return replace(
         rows, answers=answers, kept=sorted(seen), dropped=sorted(dropped), by_finding=parts
@@ -109,6 +117,16 @@ def _decide(answers: Sequence[Answer], dataset: Dataset, hashes: np.ndarray) -> 
     if not answers:
         return Decisions()
     readings, lapsed = match_rows(answers, dataset, hashes)
+    reasons = {answer.id: reason for answer, reason in lapsed.items() if answer.decision}
+    return _settle(answers, readings, reasons, dataset)
+
+
+def _settle(
+    answers: Sequence[Answer],
+    readings: Sequence[Reading],
+    lapsed: Mapping[str, str],
+    dataset: Dataset,
+) -> Decisions:
     by_row = defaultdict(list)
     for reading in readings:
         if reading.decision:
@@ -133,5 +151,5 @@ def _decide(answers: Sequence[Answer], dataset: Dataset, hashes: np.ndarray) -> 
         replaced_labels={
             r: earlier[r] for r in rows("keep") if earlier.get(r, labels[r]) != labels[r]
         },
-        lapsed={answer.id: reason for answer, reason in lapsed.items() if answer.decision},
+        lapsed=lapsed,
     )

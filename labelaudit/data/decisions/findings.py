@@ -15,12 +15,8 @@ def sort_answers(answers: Sequence[Answer], dataset: Dataset) -> dict[str | None
     assert findings is not None
     by_name = {name.lower(): name for name in findings.names}
     # "not Edema" names its finding, whereas "0" does not.
-    pairs = [
-        (spelling_key(c), n)
-        for n, own in zip(findings.names, findings.classes, strict=True)
-        for c in own
-    ]
-    by_class = {key: name for key, name in pairs if name.casefold() in key}
+    pairs = zip(findings.names, findings.classes, strict=True)
+    by_class = {spelling_key(c): n for n, own in pairs for c in own if own[0] == f"not {n}"}
     found: dict[str | None, list[Answer]] = {name: [] for name in (None, *findings.names)}
     for answer in answers:
         name = next(filter(None, map(by_name.get, spellings(answer.label_column.lower()))), None)
@@ -39,5 +35,8 @@ def sort_answers(answers: Sequence[Answer], dataset: Dataset) -> dict[str | None
 
 
 def is_for(answer: Answer, dataset: Dataset) -> bool:
-    column = answer.label_column.lower()
-    return not column or dataset.label_column.name.lower() in spellings(column)
+    """An answer on a whole row holds, whichever of its findings a run takes."""
+    column, own = answer.label_column.lower(), dataset.label_column
+    if own.findings and "," in column and {*map(str.lower, own.columns)} & {*column.split(",")}:
+        return True
+    return not column or own.name.lower() in spellings(column)

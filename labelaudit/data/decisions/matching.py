@@ -31,8 +31,7 @@ def match_rows(
 ) -> tuple[list[Reading], dict[Answer, str]]:
     """Also why each other answer has lapsed. `hashes` has each row's content hash, or a blank."""
     labels, column = dataset.samples.labels, dataset.label_column
-    voted = () if column.votes is None else column.votes.to_numpy().flat
-    classes = _Classes(sorted({*labels, *voted} - {""}))
+    classes = _Classes(sorted({*labels, *column.classes} - {""}))
     finder = _Finder(dataset.samples.ids, hashes, [answer.id for answer in answers])
     readings, lapsed = [], {}
     for answer in answers:
@@ -48,7 +47,7 @@ def match_rows(
                 decision, new_label = classes.decision_of(seen)
         elif answer.reviewed_label:
             # A label that already is the new one shows the decision carried out, not outdated.
-            expected = {*map(spelling_key, (*spellings(answer.reviewed_label), new_label))}
+            expected = {*map(spelling_key, (*spellings(answer.reviewed_label), new_label))} - {""}
             rows = [row for row in rows if spelling_key(labels[row]) in expected]
         if answer.check and decision == "keep" and answer.new_label:
             # A blind reader does not know the label, so the class that they saw is their answer.

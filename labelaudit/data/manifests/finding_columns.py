@@ -57,6 +57,9 @@ def findings_in_columns(
     spelt = [_spellings(texts[:, p], read[:, p], is_signed) for p in range(cells.shape[1])]
     classes = [(spelt[place][ABSENT], spelt[place][PRESENT]) for place in own]
 
+    if blank == ABSENT and not (read == ABSENT).any():  # A first 0 would put the blanks in doubt.
+        spelt = [own_spellings | {ABSENT: ""} for own_spellings in spelt]
+
     def edit(row: int, new: np.ndarray) -> dict[str, str]:
         after = states[row].copy()
         after[own] = new
@@ -85,9 +88,10 @@ def _blank_state(read: np.ndarray, blank_label: str | None) -> tuple[int, list[s
 
 
 def _spellings(texts: np.ndarray, read: np.ndarray, is_signed: bool) -> dict[int, str]:
-    """How the column writes each state. None is written as a blank, which could be misread."""
+    """How the column writes each state. Unknown is never a blank or NA, which loaders make 0."""
     found = {int(state): texts[np.argmax(read == state)] for state in np.unique(read)}
     decimals = ".0" * any(text.endswith(".0") for text in found.values())
+    found.pop(UNKNOWN, None)
     usual = {PRESENT: f"1{decimals}", ABSENT: f"0{decimals}", UNKNOWN: f"-1{decimals}"}
     return usual | ({ABSENT: usual[UNKNOWN], UNKNOWN: "unknown"} if is_signed else {}) | found
 

@@ -1,6 +1,6 @@
 """The ways in which a table holds labels, each read as one label a row and written back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,12 +16,12 @@ from labelaudit.data.manifests.finding_columns import (
     findings_in_columns,
     state_of,
 )
-from labelaudit.data.manifests.finding_lists import findings_in_lists, holds_lists
-from labelaudit.data.manifests.findings import ABSENT, PRESENT, UNKNOWN, Findings
+from labelaudit.data.manifests.finding_lists import findings_in_lists, holds_lists, multi_hot
+from labelaudit.data.manifests.findings import ABSENT, PRESENT, Findings
 from labelaudit.data.manifests.spelling import merge_spellings, spelling_key
 from labelaudit.data.manifests.votes import majority, read_votes
 
-_FLAGS = {"1", "true", "0", "false", "-1", "unknown", ""}
+_WORDS = {"yes", "no", "y", "n", "x"}  # Of patients more often than of findings.
 _MOST_UNLABELLED = 0.05  # With more rows of zeros, those have no finding, rather than no label.
 
 
@@ -35,6 +35,8 @@ class LabelColumn:
     findings: Findings | None = None  # Of several, each value is then the row's list.
     votes: pd.DataFrame | None = None  # A column for each annotator, blank where they did not read.
     is_consensus: bool = False  # Of the votes. It has no cells, and nobody's vote is ever edited.
+    is_finding: bool = False  # One of several that are audited together.
+    classes: Collection[str] = ()  # That a row may be given, though none may have them now.
 
 
 def plain_labels(cells: pd.DataFrame, column: str) -> LabelColumn:
@@ -49,18 +51,19 @@ def read_labels(
         return _with_votes(cells, options)
     given, free = options.label_column, [name for name in cells.columns if name not in taken]
     usual = find_column(free, USUAL_NAMES["label"])
-    blank_is_absent = options.blank_label is not None and state_of(options.blank_label) != UNKNOWN
     if column := usual if given is None else find_column(cells.columns, [given]):
+        if (flags := multi_hot(cells[column])) is not None:
+            return _in_one_cell(column, flags, options)
         if holds_lists(cells[column]):
-            return multi_label(findings_in_lists(cells[column], blank_is_absent))
+            return multi_label(findings_in_lists(cells[column], options))
         return plain_labels(cells, column)
     if given is None:
-        if len(flags := [name for name in free if _is_flag(cells[name])]) > 1:
-            return in_columns(cells[flags], options)
+        if len(names := [name for name in free if _is_flag(cells[name])]) > 1:
+            return in_columns(cells[names], options)
     elif all(named := [find_column(free, [part]) for part in given.split(",")]):
         return in_columns(cells[[*dict.fromkeys(named)]], options)
     elif usual:
-        findings = findings_in_lists(cells[usual], blank_is_absent)
+        findings = findings_in_lists(cells[usual], options)
         if found := find_column(findings.names, [given]):
             return one_finding(findings, findings.names.index(found))
     raise missing_column(cells, "label", given)
@@ -87,6 +90,16 @@ def in_columns(cells: pd.DataFrame, options: LayoutOptions) -> LabelColumn:
     )
 
 
+def _in_one_cell(name: str, flags: pd.DataFrame, options: LayoutOptions) -> LabelColumn:
+    """A list of 0 and 1, whose places are read as columns."""
+    column = in_columns(flags, options)
+
+    def edit(row: int, label: str) -> dict[str, str]:
+        return {name: "|".join((flags.iloc[row].to_dict() | column.edit(row, label)).values())}
+
+    return replace(column, name=name, columns=[name], edit=edit)
+
+
 def multi_label(findings: Findings) -> LabelColumn:
     return LabelColumn(
         ",".join(findings.columns),
@@ -108,7 +121,11 @@ def one_finding(findings: Findings, place: int) -> LabelColumn:
 
     values = np.array([*classes, ""], object)[findings.states[:, place]]
     return LabelColumn(
-        findings.names[place], findings.columns, pd.Series(values, dtype=object), edit
+        findings.names[place],
+        findings.columns,
+        pd.Series(values, dtype=object),
+        edit,
+        classes=classes,
     )
 
 
@@ -117,7 +134,15 @@ def _with_votes(cells: pd.DataFrame, options: LayoutOptions) -> LabelColumn:
     if options.label_column is None:
         votes = read_votes(cells, options.annotator_columns, options.ignore_label)
         columns, values = votes.columns.tolist(), majority(votes)
-        return LabelColumn("consensus", columns, values, lambda *_: {}, None, votes, True)
+        return LabelColumn(
+            "consensus",
+            columns,
+            values,
+            lambda *_: {},
+            votes=votes,
+            is_consensus=True,
+            classes={*votes.to_numpy().flat} - {""},
+        )
     if (column := find_column(cells.columns, [options.label_column])) is None:
         raise missing_column(cells, "label", options.label_column)
     label = plain_labels(cells, column)
@@ -130,4 +155,5 @@ def _with_votes(cells: pd.DataFrame, options: LayoutOptions) -> LabelColumn:
 
 def _is_flag(column: pd.Series) -> bool:
     keys = {spelling_key(text) for text in column.unique()}
-    return bool(keys & {"1", "true"}) and keys <= _FLAGS
+    states = {state_of(key) for key in keys}
+    return PRESENT in states and OTHER not in states and not {*map(str.lower, keys)} & _WORDS

@@ -10,7 +10,7 @@ from labelaudit.core.errors import InputError
 from labelaudit.data.manifests.columns import describe_header, find_column
 from labelaudit.data.manifests.spelling import merge_spellings, spelling_key
 
-_NOT_READ = ("", "na", "n/a", "nan", "null", "-")
+_NOT_READ = ("", "na", "n/a", "nan", "null")
 _MOST_CONFUSIONS = 50_000_000  # Annotators x classes x classes.
 
 

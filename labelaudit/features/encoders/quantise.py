@@ -14,7 +14,7 @@ from labelaudit.core.files import replacing
 from labelaudit.features.cache import writing_in
 from labelaudit.features.encoders.graphs import build_graph
 from labelaudit.features.encoders.spec import RESNET, Backbone
-from labelaudit.features.encoders.views import square
+from labelaudit.features.encoders.views import squares
 
 
 def write_quantised(backbone: Backbone, cache: Path, target: Path) -> None:
@@ -69,4 +69,4 @@ def _crops(side: int) -> Iterator[np.ndarray]:
             crop = crop[..., 1:2]
         if number % 8 > 5:
             crop = (crop > np.median(crop)).astype(np.uint8) * 255
-        yield square(crop, side)
+        yield squares(crop[None], side)[0]

@@ -13,10 +13,9 @@ from labelaudit.features.execution.batch import BatchEncoder, Encoded, Job, Work
 class Threads:
     def __init__(self, runtime: Runtime) -> None:
         self.device = choose_device(runtime.device, runtime.progress.note)
-        self._count = runtime.workers
 
     def encode(self, encoder: BatchEncoder, jobs: Sequence[Job]) -> Iterator[list[Encoded]]:
-        return map_batches(encoder, [source for _, source in jobs], encoder.batch, self._count)
+        return map_batches(encoder, [source for _, source in jobs], encoder.batch)
 
 
 def open_workers(runtime: Runtime) -> AbstractContextManager[Workers]:

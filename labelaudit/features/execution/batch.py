@@ -1,11 +1,12 @@
 """What a worker does with a batch of images, in this process or on a cluster."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,18 +14,27 @@ from labelaudit.core.errors import InputError, UnreadableError
 from labelaudit.core.progress import Progress
 from labelaudit.data.pixels import Image, Source, read_image
 from labelaudit.data.pixels.sources import load_source
-from labelaudit.data.pixels.traits import read_traits
+from labelaudit.data.pixels.traits import Traits, read_traits
 from labelaudit.features.cache import make_cache
 from labelaudit.features.encoders.runners import Runner, load_runner, prepare_runner
 from labelaudit.features.encoders.spec import EncoderSpec
-from labelaudit.features.encoders.views import augmentations, pool, views
-from labelaudit.features.thumbnails import thumbnail
+from labelaudit.features.encoders.views import augmentations, pool, squares, views
+from labelaudit.features.thumbnails import thumbnails_of
 
 Job = tuple[bytes, Source]  # An image's content hash, and where it lies.
 # An image's thumbnail and then each backbone's features, or the reason why it cannot be read.
 Encoded = list[bytes] | str
 
+_SMALL = 3 * 128**2
 _loading = threading.Lock()
+
+
+class _Shrunk(NamedTuple):
+    """Images of one shape."""
+
+    places: Sequence[int]  # In their batch.
+    thumbnails: np.ndarray  # A row of bytes each.
+    pictures: list[np.ndarray]  # For each backbone.
 
 
 @dataclass(frozen=True)
@@ -44,36 +54,66 @@ class BatchEncoder:
             prepare_runner(backbone, self.cache, progress)
 
     def __call__(self, sources: Sequence[Source]) -> list[Encoded]:
-        results: list[Encoded] = []
-        pictures: list[list[np.ndarray]] = []
-        for source in sources:
+        results: dict[int, Encoded] = {}
+        parts, small = [], defaultdict(list)
+        for place, source in enumerate(sources):
             try:
-                source = load_source(source)
-                image = read_image(source, self.spec.window)
+                image = read_image(source := load_source(source), self.spec.window)
             except UnreadableError as error:
-                results.append(str(error))
+                results[place] = str(error)
                 continue
-            # Shrunk at once, so that a batch never holds full-sized images.
-            results.append([thumbnail(image, read_traits(source, image)).tobytes()])
-            pictures.append([self._pictures(image, b.side) for b in self.spec.backbones])
-        with _loading:
-            runners = _runners(self) if self.spec.backbones else []
-        readable = [result for result in results if isinstance(result, list)]
-        for run, stacks in zip(runners, zip(*pictures, strict=True), strict=False):
-            flat = [stack.reshape(-1, *stack.shape[2:]) for stack in stacks]
-            features = np.split(run(np.concatenate(flat)), np.cumsum([*map(len, flat)])[:-1])
-            for result, stack, own in zip(readable, stacks, features, strict=True):
-                pooled = pool(own.reshape(*stack.shape[:2], -1), volumes=self.spec.volumes)
-                if not np.abs(pooled).max() <= np.finfo(np.float16).max:
-                    raise InputError(f"The features of {self.spec} overflow on {self.device}.")
-                result.append(pooled.astype(np.float16).tobytes())
-        return results
+            read = place, image, read_traits(source, image)
+            # Small pictures of one shape are scaled together, which spares most of Python's time.
+            # Others are shrunk at once, so that a batch never holds full-sized images.
+            if image.is_volume or image.pixels.size > _SMALL:
+                parts.append(self._shrunk([read]))
+            else:
+                small[image.pixels.shape].append(read)
+        parts += map(self._shrunk, small.values())
+        encoded = (
+            [self._features(number, parts) for number in range(len(self.spec.backbones))]
+            if parts
+            else []
+        )
+        thumbnails = [record.tobytes() for part in parts for record in part.thumbnails]
+        places = [place for part in parts for place in part.places]
+        for place, *values in zip(places, thumbnails, *encoded, strict=True):
+            results[place] = values
+        return [results[place] for place in range(len(sources))]
 
-    def _pictures(self, image: Image, side: int) -> np.ndarray:
-        """Copies x views x side x side x 3."""
+    def _shrunk(self, read: Sequence[tuple[int, Image, Traits]]) -> _Shrunk:
+        places, images, traits = zip(*read, strict=True)
+        pictures = [self._pictures(images, backbone.side) for backbone in self.spec.backbones]
+        return _Shrunk(
+            places,
+            thumbnails_of(images, traits).view(np.uint8, np.ndarray).reshape(len(places), -1),
+            pictures,
+        )
+
+    def _pictures(self, images: Sequence[Image], side: int) -> np.ndarray:
+        """Images x copies x views x side x side x 3."""
         volumes = self.spec.volumes
-        copies = augmentations(image, volumes=volumes) if self.spec.augmented else [image]
-        return np.stack([views(copy, side, volumes=volumes) for copy in copies])
+        copies = [augmentations(i, volumes=volumes) if self.spec.augmented else [i] for i in images]
+        if volumes or images[0].is_volume:
+            return np.array(
+                [[views(copy, side, volumes=volumes) for copy in own] for own in copies]
+            )
+        stacks = (
+            np.concatenate([copy.pixels for copy in own]) for own in zip(*copies, strict=True)
+        )
+        return np.stack([squares(stack, side) for stack in stacks], axis=1)[:, :, None]
+
+    def _features(self, backbone: int, parts: Sequence[_Shrunk]) -> list[bytes]:
+        with _loading:
+            run = _runners(self)[backbone]
+        stacks = [part.pictures[backbone] for part in parts]
+        flat = [stack.reshape(-1, *stack.shape[3:]) for stack in stacks]
+        features = np.split(run(np.concatenate(flat)), np.cumsum([*map(len, flat)])[:-1])
+        shaped = (own.reshape(*s.shape[:3], -1) for own, s in zip(features, stacks, strict=True))
+        pooled = np.concatenate([pool(own, volumes=self.spec.volumes) for own in shaped])
+        if not np.abs(pooled).max() <= np.finfo(np.float16).max:
+            raise InputError(f"The features of {self.spec} overflow on {self.device}.")
+        return [vector.tobytes() for vector in pooled.astype(np.float16)]
 
 
 class Workers(Protocol):

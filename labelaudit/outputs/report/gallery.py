@@ -69,6 +69,6 @@ class Gallery:
 
         wanted = [s for s in dict.fromkeys(samples) if s not in self._large]
         self._large.update(wanted if full else ())
-        for drawn in map_batches(work, wanted, 8, self._runtime.workers):
+        for drawn in map_batches(work, wanted, 8):
             self.pictures |= drawn
             self._bytes += sum(len(each["url"]) for each in drawn.values())

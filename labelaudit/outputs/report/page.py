@@ -53,9 +53,10 @@ def headline(audit: Result) -> dict[str, str]:
         title = "The audit cannot tell how many labels are wrong"
         return {"title": title, "basis": audit.reason, "paragraph": paragraph}
     basis = str(audit.coverage)
-    basis += " Only errors of two grades or more are counted." * bool(audit.settings.grades)
     if measured := audit.measurement:
         basis = f"Measured on {counted(measured.answered, 'random sample')}. {basis}"
+    elif audit.settings.grades:
+        basis += " Only errors of two grades or more are counted."
     subject = "Labels still wrong" if paragraph else "Wrong labels"
     return {"title": f"{subject}: {audit.noise_rate}", "basis": basis, "paragraph": paragraph}
 
@@ -75,10 +76,8 @@ def next_command(audit: Result, summary: dict[str, Any], decisions: Sequence[str
 
 
 def _classes(audit: Audit) -> list[str]:
-    votes, grades = audit.dataset.label_column.votes, audit.settings.grades
-    classes = sorted(
-        {*audit.dataset.labelled.labels, *(() if votes is None else votes.to_numpy().flat)} - {""}
-    )
+    dataset, grades = audit.dataset, audit.settings.grades
+    classes = sorted({*dataset.labelled.labels, *dataset.label_column.classes})
     if not grades:
         return classes
     return [audit.classes[n] for n in np.argsort(grades_of(audit.classes.tolist(), grades))]
