@@ -21,6 +21,7 @@ ENCODERS = {
     uid.JPEGLosslessSV1: partial(imagecodecs.jpeg8_encode, lossless=True, bitspersample=16),
     uid.JPEGLSLossless: imagecodecs.jpegls_encode,
     uid.JPEG2000Lossless: partial(imagecodecs.jpeg2k_encode, codecformat="j2k"),
+    uid.HTJ2KLossless: partial(imagecodecs.htj2k_encode, reversible=True),
 }
 
 
@@ -90,3 +91,11 @@ def test_a_scan_lists_it_and_goes_on(manifest):
     manifest.write_text(manifest.read_text() + "one/bad.dcm,one\n")
     skipped = dict(labelaudit.estimate_rate(manifest).skipped.values)
     assert "disagree with its header" in skipped["one/bad.dcm"]
+
+
+def test_video_is_skipped_as_unsupported_and_not_as_damaged():
+    dicom = pydicom.dcmread(compressed(uid.JPEGBaseline8Bit))
+    dicom.file_meta.TransferSyntaxUID = uid.MPEG4HP41
+    dicom.save_as("video.dcm")
+    with pytest.raises(UnreadableError, match=r"not supported \(MPEG-4"):
+        read_image(Path("video.dcm"))

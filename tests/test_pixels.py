@@ -2,8 +2,10 @@ import struct
 import zlib
 from pathlib import Path
 
+import imagecodecs
 import nibabel
 import numpy as np
+import pydicom
 import pytest
 from PIL import Image
 from samples import f1, texture, write_dicom, write_series
@@ -186,3 +188,44 @@ def test_large_images_keep_their_proportions():
     Image.fromarray(wide).save("wide.png")
     write_dicom("wide.dcm", wide)
     assert pixels("wide.png").shape == pixels("wide.dcm").shape == (480, 960)
+
+
+def test_a_large_colour_profile_and_a_mistyped_exif_tag():
+    Image.fromarray(COLOUR).save("profiled.png", icc_profile=bytes(1_500_000))
+    assert_shows("profiled.png", COLOUR)
+    # Orientation 6, and an XResolution that is text instead of a fraction.
+    tags = struct.pack("<HHII", 274, 3, 1, 6) + struct.pack("<HHI4s", 282, 2, 4, b"abc")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + tags + bytes(4)
+    Image.fromarray(np.rot90(COLOUR)).save("turned.jpg", exif=exif, quality=95)
+    assert_shows("turned.jpg", COLOUR, 9)
+    assert read_image(Path("turned.jpg"), full=True).pixels.shape[1:] == COLOUR.shape
+
+
+@pytest.mark.parametrize("stored", [65535 - DEEP, 1 - GREY.astype(np.float32), 255 - GREY])
+@pytest.mark.parametrize("pages", [1, 2])
+def test_white_is_zero(stored, pages):
+    tiff = imagecodecs.tiff_encode(np.stack([stored] * pages).squeeze(), photometric="miniswhite")
+    Path("a.tif").write_bytes(tiff)
+    assert_shows("a.tif", np.stack([GREY] * pages).squeeze())
+
+
+@pytest.mark.parametrize(
+    ("function", "shown"),
+    [
+        ("SIGMOID", 1 / (1 + np.exp(-4 * (DEEP - 2000.0) / 1000))),
+        ("LINEAR_EXACT", ((DEEP - 2000.0) / 1000 + 0.5).clip(0, 1)),
+    ],
+)
+def test_dicom_window_functions(function, shown):
+    write_dicom("a.dcm", DEEP, WindowCenter=2000, WindowWidth=1000, VOILUTFunction=function)
+    assert_shows("a.dcm", 255 * shown)
+
+
+@pytest.mark.parametrize(("bits", "dtype"), [(8, "u1"), (8, "<u2"), (16, "<u2")])
+def test_dicom_voi_tables_of_many_entries(bits, dtype):
+    curve = np.linspace(0, 1, 3000) ** 0.5
+    table = pydicom.Dataset()
+    table.add_new("LUTDescriptor", "US", [3000, 500, bits])
+    table.add_new("LUTData", "OW", np.rint(curve * (2**bits - 1)).astype(dtype).tobytes())
+    write_dicom("a.dcm", DEEP, VOILUTSequence=[table])
+    assert_shows("a.dcm", 255 * curve[(DEEP.astype(int) - 500).clip(0, 2999)])

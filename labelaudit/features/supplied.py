@@ -24,7 +24,9 @@ def read_supplied(
     dataset: Dataset, samples: Samples, supplied: SuppliedVectors, runtime: Runtime
 ) -> tuple[SuppliedFeatures, Contents]:
     name = str(supplied.source) if is_path(supplied.source) else f"the array of {supplied.kind}"
-    values, columns = read_numbers(supplied.source, name, dataset)
+    values, columns, notices = read_numbers(supplied.source, name, dataset)
+    for notice in notices:
+        runtime.progress.note(notice)
     if columns and sorted(columns) == sorted(supplied.columns):
         values, columns = values[:, [*map(columns.index, supplied.columns)]], [*supplied.columns]
     embeddings = supplied.kind == "embeddings"
@@ -44,7 +46,7 @@ def read_supplied(
     (_refuse_labels if embeddings else _refuse_votes)(name, vectors[checked.rows], checked.labels)
     kind = Embeddings if embeddings else Probabilities
     blocks = [(vectors.shape[1], 1.0)]
-    return kind(Selection(vectors, samples.rows), blocks, contents.hashes, columns), contents
+    return kind(Selection(vectors, samples.rows), blocks, contents.hashes, [*columns]), contents
 
 
 def _as_vectors(values: np.ndarray, name: str) -> Vectors:

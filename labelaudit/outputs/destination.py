@@ -12,6 +12,7 @@ from labelaudit.core.files import write_files
 from labelaudit.data import Dataset
 from labelaudit.data.decisions import default_file
 from labelaudit.data.manifests.table import Rendered
+from labelaudit.data.pixels import companion_files
 
 # Holds, for each result in its folder, a hash of its content and of the data that it came from.
 RECORD = ".labelaudit.json"
@@ -36,7 +37,8 @@ class Destination:
         )
         inputs = [*inputs, *(source for source in sources if isinstance(source, Path))]
         existing = {_inode(file): file for file in files if file.exists()}
-        if existing and (shared := existing.keys() & map(_inode, inputs)):
+        every = (file for source in inputs for file in (source, *companion_files(source)))
+        if existing and (shared := existing.keys() & map(_inode, every)):
             raise InputError(f"{existing[shared.pop()]} is an input too. Choose another output.")
         if len({file.resolve() for file in files}) < len(files):
             raise InputError(f"Two results would share a name: {files[0]}. Choose another output.")

@@ -10,9 +10,24 @@ from labelaudit.data.pixels.array import read_array, read_npy
 from labelaudit.data.pixels.identity import identify, number_patients
 from labelaudit.data.pixels.image import Image
 from labelaudit.data.pixels.raster import read_raster
-from labelaudit.data.pixels.sources import Source, is_dicom, load_source, slice_files
+from labelaudit.data.pixels.sources import (
+    ITK_SUFFIXES,
+    Source,
+    companion_files,
+    is_dicom,
+    load_source,
+    slice_files,
+)
 
-__all__ = ["Image", "Source", "identify", "load_source", "number_patients", "read_image"]
+__all__ = [
+    "Image",
+    "Source",
+    "companion_files",
+    "identify",
+    "load_source",
+    "number_patients",
+    "read_image",
+]
 
 
 def read_image(source: Source, window: str = AUTO, *, full: bool = False) -> Image:
@@ -47,6 +62,10 @@ def _decode(source: Path | bytes | np.ndarray, window: str, full: bool) -> Image
             from labelaudit.data.pixels.nifti import read_nifti
 
             return read_nifti(source, window, full)
+        if source.suffix.lower() in ITK_SUFFIXES:
+            from labelaudit.data.pixels.itk import read_itk
+
+            return read_itk(source, window, full)
         if source.suffix.lower() == ".npy":
             return read_npy(source, window, full)
     if is_dicom(source):

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from labelaudit.core.errors import UnreadableError
+from labelaudit.data.pixels.detached import without_file_names
 from labelaudit.data.pixels.sources import (
     Source,
     array_digests,
+    companion_files,
     is_dicom,
     load_source,
     open_source,
@@ -33,6 +35,10 @@ def identify(source: Source) -> Identity:
     if isinstance(source, np.ndarray):
         return Identity(array_digests(source[None])[0])
     try:
+        if isinstance(source, Path) and (voxels := companion_files(source)):
+            # A missing one is reported when the pixels are read.
+            digests = [_digest(file) for file in voxels if file.is_file()]
+            return Identity(_digest(b"".join([without_file_names(source), *digests])))
         if isinstance(source, bytes) or source.is_file():
             return Identity(_digest(source), _patient(source))
         if source.is_dir():

@@ -15,7 +15,7 @@ def as_source(image: Any) -> Source:
     if isinstance(image, bytes | np.ndarray | Spooled):
         return image
     if isinstance(image, Pillow.Image):
-        return picture_samples(image.copy())
+        return picture_samples(image)
     values = np.asarray(image.detach().cpu() if hasattr(image, "detach") else image)
     if values.ndim > 2 and len(values) in (1, 3) and values.shape[-1] != 3:
         values = np.moveaxis(values, 0, -1)

@@ -7,9 +7,8 @@ import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from labelaudit.data.pixels.image import Image, check_size, thin, to_bytes
-from labelaudit.data.pixels.orientation import canonical
-from labelaudit.data.pixels.windowing import windowed
+from labelaudit.data.pixels.image import Image, check_size
+from labelaudit.data.pixels.voxels import from_voxels
 
 
 def read_nifti(path: Path, window: str, full: bool) -> Image:
@@ -23,12 +22,6 @@ def read_nifti(path: Path, window: str, full: bool) -> Image:
     values = (
         structured_to_unstructured(values)[..., :3] if values.dtype.names else values[..., None]
     )
-    values, extent = canonical(values, file.affine)
-    if 1 in shape:
-        values, extent = np.moveaxis(values, values.shape.index(1), 0), None
-    values = thin(values, volume=len(values) > 1, full=full)
-    is_scaled = (stored.slope, stored.inter) != (1, 0)
-    scaled = values * np.float32(stored.slope) + np.float32(stored.inter) if is_scaled else values
-    if (pixels := windowed(scaled, window)) is None:
-        pixels = 255 - to_bytes(values) if stored.slope < 0 else to_bytes(values)
-    return Image(pixels, extent, scaled if full else None)
+    return from_voxels(
+        values, file.affine, window, full, slope=stored.slope, intercept=stored.inter
+    )

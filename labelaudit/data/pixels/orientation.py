@@ -5,6 +5,7 @@ from nibabel import orientations
 
 from labelaudit.data.pixels.image import Spacing
 
+LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
 _CANONICAL = orientations.axcodes2ornt("SPL")
 
 

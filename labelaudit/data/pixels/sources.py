@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from labelaudit.core.errors import UnreadableError
+from labelaudit.data.pixels.detached import voxel_files
 from labelaudit.data.pixels.spool import Spooled
 
 # A file, a folder of DICOM slices, a file embedded in a table, or a row of an archive.
@@ -52,6 +53,14 @@ def without_companions(names: Sequence[str]) -> list[str]:
     if not any(name.lower().endswith(HEADER_SUFFIXES) for name in names):
         return list(names)
     return [name for name in names if not name.lower().endswith((".raw", ".zraw", ".raw.gz"))]
+
+
+def companion_files(source: Source | None) -> list[Path]:
+    """The further files that a sample needs beside it, such as the `.raw` of an `.mhd`."""
+    if isinstance(source, Path) and source.suffix.lower() in ITK_SUFFIXES:
+        with suppress(OSError, UnreadableError):  # Reported when its pixels are read.
+            return voxel_files(source)
+    return []
 
 
 def open_source(source: Path | bytes) -> io.BufferedReader | io.BytesIO:
