@@ -1,11 +1,13 @@
 """The datasets that the speed benchmark writes for itself."""
 
+import json
 import sys
 from pathlib import Path
 
 import nibabel
 import numpy as np
 import pandas as pd
+import SimpleITK
 from documents import size
 from PIL import Image
 from timing import HERE
@@ -39,6 +41,41 @@ def write_picture(path, image):
 
 def write_nifti(path, volume):
     nibabel.save(nibabel.Nifti1Image(volume.T, np.eye(4)), path)
+
+
+def write_itk(path, volume, compress=False):
+    SimpleITK.WriteImage(SimpleITK.GetImageFromArray(volume), str(path), compress)
+
+
+def write_tables(rows):
+    """One manifest in each format, in the current folder."""
+    numbers = np.arange(rows)
+    table = pd.DataFrame(
+        {
+            "image": [f"images/{n:08}.png" for n in numbers],
+            "label": np.array(["benign", "malignant"])[numbers % 2],
+            "patient": numbers // 3,
+            "age": 20 + numbers % 60,
+        }
+    )
+    table.to_excel("workbook.xlsx", index=False)
+    table.to_csv("headerless.csv", index=False, header=False)
+    table.to_json("lines.jsonl", orient="records", lines=True)
+    records = table.to_dict("records")
+    lists = {"training": records[rows // 5 :], "validation": records[: rows // 5]}
+    Path("monai.json").write_text(json.dumps(lists, indent=2))
+    Path("label-studio.json").write_text(json.dumps([*map(_task, records)]))
+
+
+def _task(record):
+    """With the fields of a real export."""
+    times = dict.fromkeys(("created_at", "updated_at"), "2024-03-09T22:16:08.728353Z")
+    result = {"id": "Dx_aB91ISN", "from_name": "choice", "to_name": "image", "type": "choices"}
+    result |= {"origin": "manual", "value": {"choices": [record["label"]]}}
+    annotation = {"id": 1, "completed_by": 1, "result": [result], "lead_time": 4.288, **times}
+    annotation |= {"was_cancelled": False, "ground_truth": False, "task": 1, "project": 1}
+    task = {"id": 1, "annotations": [annotation], "drafts": [], "predictions": [], "meta": {}}
+    return task | {"data": {"image": record["image"]}, "project": 1, **times}
 
 
 def write_set(folder, images, labels, suffix=".png", write=write_picture):

@@ -1,12 +1,17 @@
 """Each file format: its reader beside the bare library, and a whole scan."""
 
+import csv
+import json
+import os
 import shutil
 from pathlib import Path
 
 import nibabel
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pydicom
+import SimpleITK
 from documents import fill, size
 from inputs import (
     enlarged,
@@ -14,18 +19,37 @@ from inputs import (
     noisy,
     training_split,
     write_dicom,
+    write_itk,
     write_nifti,
     write_picture,
     write_series,
     write_set,
+    write_tables,
 )
 from PIL import Image
 from timing import PAGE, best_of, first_scan
 
+from labelaudit.core.options import LayoutOptions
+from labelaudit.data import load_dataset
+from labelaudit.data.layouts.manifest import manifest_table
+from labelaudit.data.manifests.paths import resolve_paths
 from labelaudit.data.pixels import read_image
 
 
 def readers(data):
+    rows = [*_images(data), *_itk_volumes(data), *_tables(), *_archives(data), *_paths()]
+    fill(PAGE, "readers", rows)
+
+
+def _compared(name, library, bare, own, path, times=7):
+    """In turns, so that a busy moment costs both alike."""
+    turns = [[best_of(1, read, path) for read in (bare, own)] for _ in range(size(times, 1))]
+    theirs, ours = np.min(turns, axis=0)
+    cells = {"Library, ms": f"{1000 * theirs:.1f}", "labelaudit, ms": f"{1000 * ours:.1f}"}
+    return {"File": name, "Library": library, **cells, "Ratio": f"{ours / theirs:.2f}"}
+
+
+def _images(data):
     deep = enlarged(training_split(data, "nih_cxr")[0][0], size(2000, 64))
     volume = large_volume(training_split(data, "vesselmnist3d")[0][0])
     grey = Image.fromarray((deep // 17).astype(np.uint8))
@@ -50,15 +74,85 @@ def readers(data):
         ("nibabel", "*.nii*"): lambda path: np.asarray(nibabel.load(path, mmap=False).dataobj),
         ("NumPy", "*.npy"): np.load,
     }
-    rows = []
     for (library, pattern), read in bare.items():
         for path in sorted(Path().glob(pattern)):
-            theirs, ours = (best_of(7, each, path) for each in (read, read_image))
-            times = {"Library, ms": f"{1000 * theirs:.1f}", "labelaudit, ms": f"{1000 * ours:.1f}"}
-            rows.append(
-                {"File": f"`{path}`", "Library": library, **times, "Ratio": f"{ours / theirs:.2f}"}
-            )
-    fill(PAGE, "readers", rows)
+            yield _compared(f"`{path}`", library, read, read_image, path)
+
+
+def _itk_volumes(data):
+    def bare(path):
+        return SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(str(path)))
+
+    small = training_split(data, "vesselmnist3d")[0][0]
+    for volume in (small, large_volume(small)):
+        shape = " x ".join(map(str, volume.shape[::-1]))
+        for name in ("raw.nrrd", "packed.nrrd", "raw.mha", "packed.mha", "raw.mhd"):
+            write_itk(name, volume, compress=name.startswith("packed"))
+            yield _compared(f"`{name}`, {shape}", "SimpleITK", bare, read_image, Path(name))
+
+
+def _tables():
+    def lines(path):
+        return path.read_text().splitlines()
+
+    bare = {
+        "workbook.xlsx": ("openpyxl", pd.read_excel),
+        "headerless.csv": ("csv", lambda path: pd.DataFrame(csv.reader(lines(path)))),
+        "lines.jsonl": ("json", lambda path: pd.DataFrame(map(json.loads, lines(path)))),
+        "monai.json": ("json", lambda p: [*map(pd.DataFrame, json.loads(p.read_text()).values())]),
+        "label-studio.json": ("json", lambda path: pd.DataFrame(json.loads(path.read_text()))),
+    }
+
+    def own(path):
+        return manifest_table(path, LayoutOptions())
+
+    for rows in size((500, 50_000), (20,)):
+        write_tables(rows)
+        for name, (library, read) in bare.items():
+            yield _compared(f"`{name}`, {rows:,} rows", library, read, own, Path(name), times=3)
+
+
+def _archives(data):
+    """Up to the point where any image can be had."""
+
+    def own(path):
+        return load_dataset(path, LayoutOptions())
+
+    image = enlarged(training_split(data, "nih_cxr")[0][0], size(224, 16))
+    Path("shards").mkdir()
+    for count in size((300, 6000), (20,)):
+        images = np.stack([np.roll(image, n) for n in range(count)])
+        labels, weight = np.arange(count) % 2, f"{images.nbytes / 1e6:.0f} MB"
+        for name, save in (("raw.npz", np.savez), ("packed.npz", np.savez_compressed)):
+            save(name, train_images=images, train_labels=labels)
+            yield _compared(f"`{name}`, {weight}", "NumPy", lambda p: {**np.load(p)}, own, name, 3)
+        table = pd.DataFrame({"image": [{"bytes": i.tobytes(), "path": None} for i in images]})
+        for n, shard in table.assign(label=labels).groupby(labels):
+            shard.to_parquet(f"shards/train-0000{n}-of-00002.parquet", row_group_size=100)
+        yield _compared(f"Parquet shards, {weight}", "pyarrow", pq.read_table, own, "shards", 3)
+
+
+def _paths():
+    """Ids that lead nowhere as they are written, beside one listing of the folders."""
+    count = size(200_000, 40)
+    layouts = {
+        "bare names in 12 folders": (lambda n: f"part{n % 12}/{n}.png", os.path.basename),
+        "paths that start higher up": (
+            lambda n: f"patient{n // 3}/study1/view{n % 3}.jpg",
+            "set/train/{}".format,
+        ),
+    }
+    for name, (place, written) in layouts.items():
+        files = [*map(place, range(count))]
+        for file in files:
+            Path(name, file).parent.mkdir(parents=True, exist_ok=True)
+            Path(name, file).touch()
+        ids = [*map(written, files)]
+
+        def own(root, ids=ids):
+            assert resolve_paths(ids, ids, root).paths[-1].exists()
+
+        yield _compared(f"{count:,} {name}", "os.walk", lambda r: [*os.walk(r)], own, Path(name), 2)
 
 
 def formats(data):
@@ -74,7 +168,8 @@ def formats(data):
             scanned(f"`{suffix}`" if suffix else "DICOM series")
 
     volumes, truth = training_split(data, "vesselmnist3d")
-    in_each({".nii": write_nifti, ".nii.gz": write_nifti, "": write_series}, volumes, truth[:200])
+    writers = dict.fromkeys((".nii", ".nii.gz"), write_nifti) | {"": write_series}
+    in_each(writers | dict.fromkeys((".nrrd", ".mha", ".mhd"), write_itk), volumes, truth[:200])
     images, truth = training_split(data, "nih_cxr")
     labels = noisy(truth[:1000], 0.1)
     rasters = dict.fromkeys((".jpg", ".tif", ".bmp", ".webp", ".gif", ".png"), write_picture)

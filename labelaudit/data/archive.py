@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -36,21 +37,33 @@ def open_archive(path: Path) -> Iterator[NpzFile]:
 
 def array_rows(arrays: NpzFile, name: str, spool: Spool) -> list[Spooled]:
     """The array's entries along its first axis."""
-    start = spool.size
-    with _zip(arrays).open(f"{name}.npy") as member:
+    info = _zip(arrays).getinfo(f"{name}.npy")
+    with _zip(arrays).open(info) as member:
         is_first_version = npy.read_magic(member) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
         shape, is_fortran, dtype = read_header(member)
-        if len(shape) < 3 or dtype.hasobject:
+        size, start, skipped = math.prod(shape[1:]) * dtype.itemsize, spool.size, member.tell()
+        if len(shape) < 3 or dtype.hasobject or not size:
             raise ValueError(f"{name!r} is not a stack of images")
+        if info.file_size - skipped < shape[0] * size:
+            raise ValueError(f"{name!r} is cut short")
         if is_fortran:  # Each image is spread over the whole array.
             spool.add(arrays[name].tobytes())
-        while not is_fortran and (chunk := member.read(_CHUNK)):
-            spool.add(chunk)
-    size = math.prod(shape[1:]) * dtype.itemsize
-    if spool.size - start < shape[0] * size or not size:
-        raise ValueError(f"{name!r} is cut short")
+        elif info.compress_type == zipfile.ZIP_STORED:
+            while member.read(_CHUNK):  # For its checksum.
+                pass
+            spool = Spool(open(str(_zip(arrays).filename), "rb"))  # noqa: SIM115
+            start = _data_offset(spool, info) + skipped
+        else:
+            while chunk := member.read(_CHUNK):
+                spool.add(chunk)
     return [Spooled(spool, start + row * size, size, dtype, shape[1:]) for row in range(shape[0])]
+
+
+def _data_offset(archive: Spool, member: zipfile.ZipInfo) -> int:
+    """A member's local header has 30 bytes, which end in the lengths of two fields that follow."""
+    lengths = struct.unpack("<HH", archive.read(member.header_offset + 26, 4))
+    return member.header_offset + 30 + sum(lengths)
 
 
 def with_arrays(arrays: NpzFile, changed: Mapping[str, np.ndarray]) -> memoryview:

@@ -4,9 +4,11 @@ import copy
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -21,10 +23,10 @@ from labelaudit.data.manifests.table import (
     edited_values,
     taken_cells,
 )
-from labelaudit.data.pixels.spool import Spool, written_to_disk
+from labelaudit.data.pixels.spool import Spool, Spooled, written_to_disk
 from labelaudit.data.splits import in_split
 
-_BATCH_BYTES = 8 * 2**20
+_BATCH_BYTES, _BATCH_FILES = 8 * 2**20, 128
 
 
 @contextmanager
@@ -50,6 +52,8 @@ def parquet_parts(path: Path) -> Iterator[pa.Table]:
     with open_parquet(path) as file:
         yield file.schema_arrow.empty_table()
         rows = max(1, _BATCH_BYTES * file.metadata.num_rows // max(1, _unpacked_size(file)))
+        if any(map(_holds_files, file.schema_arrow.types)):  # Repeats take no room until read.
+            rows = min(rows, _BATCH_FILES)
         for batch in file.iter_batches(rows, use_threads=False):
             yield pa.Table.from_batches([batch], file.schema_arrow)
 
@@ -174,10 +178,17 @@ def _holds_files(kind: pa.DataType) -> bool:
     return kind in (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
-def _spooled(column: pa.ChunkedArray, spool: Spool) -> list[Any]:
+def _spooled(column: pa.ChunkedArray, spool: Spool) -> list[Spooled | None]:
     if pa.types.is_struct(column.type):
         column = column.flatten()[column.type.get_field_index("bytes")]
-    return [spool.add(memoryview(cell.as_buffer())) if cell.is_valid else None for cell in column]
+    files: list[Spooled | None] = []
+    for chunk in filter(len, column.cast(pa.large_binary()).chunks):
+        _, offsets, data = chunk.buffers()
+        ends = np.frombuffer(offsets, np.int64)[chunk.offset :][: len(chunk) + 1].tolist()
+        shift = spool.add(memoryview(data)[ends[0] : ends[-1]]).start - ends[0]
+        spans = zip(pairwise(ends), chunk.is_valid().to_pylist(), strict=True)
+        files += [Spooled(spool, shift + a, b - a) if valid else None for (a, b), valid in spans]
+    return files
 
 
 def _with_contents(table: pa.Table, contents: Mapping[str, Sequence[bytes | None]]) -> pa.Table:

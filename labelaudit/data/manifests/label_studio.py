@@ -6,13 +6,16 @@ A task's label is that of its ground-truth annotation, or else the commonest and
 import copy
 import csv
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from labelaudit.data.detection import not_image_labels
 from labelaudit.data.manifests.records import Record, RecordTable, as_json
 from labelaudit.data.manifests.table import cell_text
+
+Answer = tuple[Record, Record]  # An annotation, and one of its results.
 
 _REGIONS = {"x", "points", "rle"}  # In the value of a box, a polygon or a brush stroke.
 
@@ -30,16 +33,18 @@ class LabelStudioTable(RecordTable):
     def __init__(self, path: Path, tasks: Sequence[Record]) -> None:
         self._tasks = tasks
         try:
-            self._questions = _questions(tasks)
+            answers = [*map(_answers, tasks)]
+            self._questions = _questions(answers)
             if not self._questions:
-                results = (r for t in tasks for a in _annotations(t) for r in _results(a))
+                results = (r for t in tasks for a in t["annotations"] for r in a.get("result", ()))
                 if any(_REGIONS & {*result.get("value", ())} for result in results):
                     raise not_image_labels(path)
                 raise csv.Error("none of its tasks is annotated with choices")
             # The question and the annotator of each column, with None for the task's own label.
             self._columns: dict[str, tuple[str, str | None]] = {}
-            self._several = any(len(_annotations(task)) > 1 for task in tasks)
-            super().__init__([self._record(task) for task in tasks])
+            self._labels = {question: self._column(question) for question in self._questions}
+            self._several = any(own and own[0][0] is not own[-1][0] for own in answers)
+            super().__init__([*map(self._record, tasks, answers)])
         except (KeyError, TypeError, AttributeError):
             raise csv.Error("some of its tasks are not as Label Studio exports them") from None
         if self._several:
@@ -53,15 +58,14 @@ class LabelStudioTable(RecordTable):
         self._columns[name] = question, annotator
         return name
 
-    def _record(self, task: Record) -> Record:
+    def _record(self, task: Record, answers: Sequence[Answer]) -> Record:
         record = dict(task["data"])
-        for question in self._questions:
-            votes = [(a, cell_text(_choices(r))) for a, r in _answers(task, question)]
-            deciding = [text for annotation, text in votes if annotation.get("ground_truth")]
-            counts = Counter(deciding or [text for _, text in votes])
-            record[self._column(question)] = max(counts, key=counts.__getitem__, default="")
-            for annotation, text in votes:
-                if self._several and (annotator := _annotator(annotation)):
+        for question, column in self._labels.items():
+            own = _to(question, answers)
+            texts = ["|".join(sorted(result["value"]["choices"])) for _, result in own]
+            record[column] = _label(own, texts) if texts[1:] else "".join(texts)
+            for (annotation, _), text in zip(own, texts, strict=True) if self._several else ():
+                if annotator := _annotator(annotation):
                     record[self._column(question, annotator)] = text
         return record
 
@@ -79,7 +83,7 @@ class LabelStudioTable(RecordTable):
 
     def _answer(self, task: Record, question: str, who: str | None, choices: list[str]) -> None:
         """A lone annotation is corrected. Several stay as they are, below a new ground truth."""
-        answers = [*_answers(task, question)]
+        answers = _to(question, _answers(task))
         if who is not None:
             answers = [pair for pair in answers if _annotator(pair[0]) == who]
         elif len(answers) > 1:
@@ -96,35 +100,31 @@ class LabelStudioTable(RecordTable):
             ]
 
 
-def _annotations(task: Record) -> list[Record]:
-    return [each for each in task.get("annotations") or () if not each.get("was_cancelled")]
+def _answers(task: Record) -> list[Answer]:
+    """The choices made of the whole image, and not of a region in it."""
+    return [
+        (annotation, result)
+        for annotation in task.get("annotations") or ()
+        if not annotation.get("was_cancelled")
+        for result in annotation.get("result") or ()
+        if "choices" in result.get("value", ()) and _REGIONS.isdisjoint(result["value"])
+    ]
 
 
-def _answers(task: Record, question: str) -> Iterator[tuple[Record, Record]]:
-    for annotation in _annotations(task):
-        for result in filter(_is_choice, _results(annotation)):
-            if question in ("", result.get("from_name")):
-                yield annotation, result
+def _to(question: str, answers: Sequence[Answer]) -> Sequence[Answer]:
+    return [each for each in answers if each[1]["from_name"] == question] if question else answers
 
 
-def _questions(tasks: Sequence[Record]) -> dict[str, Record]:
+def _questions(answers: Sequence[Sequence[Answer]]) -> dict[str, Record]:
     """An example of each one's result. If no annotation answers two, there is one, named ""."""
-    answers = [[*filter(_is_choice, _results(a))] for task in tasks for a in _annotations(task)]
-    several = any(len(results) > 1 for results in answers)
-    return {r["from_name"] if several else "": r for results in answers for r in results}
+    several = any(a[0] is b[0] for own in answers if own[1:] for a, b in pairwise(own))
+    return {result["from_name"] if several else "": result for own in answers for _, result in own}
 
 
-def _results(annotation: Record) -> list[Record]:
-    return annotation.get("result") or []
-
-
-def _is_choice(result: Record) -> bool:
-    """Of the whole image, and not of a region in it."""
-    return "choices" in (value := result.get("value", ())) and _REGIONS.isdisjoint(value)
-
-
-def _choices(result: Record) -> list[str]:
-    return sorted(result["value"]["choices"])
+def _label(answers: Sequence[Answer], texts: Sequence[str]) -> str:
+    pairs = zip(answers, texts, strict=True)
+    counts = Counter([text for (by, _), text in pairs if by.get("ground_truth")] or texts)
+    return max(counts, key=counts.__getitem__)
 
 
 def _annotator(annotation: Record) -> str:

@@ -5,6 +5,7 @@ import csv
 import io
 import json
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,12 +14,12 @@ import pandas as pd
 from labelaudit.data.detection import not_image_labels
 from labelaudit.data.manifests.table import (
     Edits,
-    cell_text,
     edited_cells,
     edited_columns,
     edited_values,
     taken_cells,
 )
+from labelaudit.data.manifests.texts import as_cells
 from labelaudit.data.splits import is_split
 
 Record = dict[str, Any]
@@ -31,14 +32,13 @@ class RecordTable:
     notices: Sequence[str] = ()
 
     def __init__(self, records: Sequence[Any]) -> None:
-        if not all(isinstance(record, dict) for record in records):
+        if {*map(type, records)} - {dict}:
             raise csv.Error("its entries must be objects, each with an image and a label")
         self.records = records
         self.images: dict[str, Sequence[Any]] = {}
         self._origins: Sequence[int] = range(len(records))
-        names = dict.fromkeys(name for record in records for name in record)
-        columns = {name: [*map(cell_text, self._values(name))] for name in names}
-        self.cells = pd.DataFrame(columns, dtype=object)
+        names = dict.fromkeys(chain.from_iterable(records))
+        self.cells = as_cells({name: self._values(name) for name in names})
         self.index = self.cells.index
 
     def _values(self, name: str) -> list[Any]:
@@ -102,16 +102,16 @@ class ListsTable(RecordTable):
 
     def __init__(self, document: Record, keys: Sequence[str]) -> None:
         self._document, self._keys = document, keys
-        self._entries = [(key, entry) for key in keys for entry in document[key]]
-        super().__init__([{"image": e} if isinstance(e, str) else e for _, e in self._entries])
+        self._entries = [entry for key in keys for entry in document[key]]
+        self._lists = [key for key in keys for _ in document[key]]
+        super().__init__([{"image": e} if isinstance(e, str) else e for e in self._entries])
         if all(map(is_split, keys)):
-            self.cells["split"] = pd.Series([key for key, _ in self._entries], dtype=object)
+            self.cells["split"] = pd.Series(self._lists, dtype=object)
 
     def _text(self, entries: Sequence[tuple[int, Record]], records: Sequence[Record]) -> str:
         document: Record = self._document | {key: [] for key in self._keys}
         for (origin, changes), record in zip(entries, records, strict=True):
-            key, entry = self._entries[origin]
-            document[key].append(record if changes else entry)
+            document[self._lists[origin]].append(record if changes else self._entries[origin])
         counts = {f"num{key.capitalize()}": len(document[key]) for key in self._keys}
         return as_json(document | {name: n for name, n in counts.items() if name in document})
 

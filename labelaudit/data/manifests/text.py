@@ -4,22 +4,19 @@ import copy
 import csv
 import io
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import compress, islice, zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from labelaudit.core.errors import InputError
 from labelaudit.data.manifests.dialect import find_delimiter, read_text, refuse_long_lines
 from labelaudit.data.manifests.header import Known, find_header
 from labelaudit.data.manifests.table import Edits, edited_cells, taken_cells
-
-
-class _Record(NamedTuple):
-    line: int
-    text: str
-    fields: list[str]
+from labelaudit.data.manifests.texts import as_cells, column_texts
 
 
 class TextTable:
@@ -32,25 +29,23 @@ class TextTable:
         self._is_unicode = self._encoding.startswith("utf")
         guess = f"Read {path.name} as {self._encoding}. If letters look wrong, save it as UTF-8."
         self._delimiter = find_delimiter(text, known)
-        records = list(_records(text, self._delimiter))
-        grid = [record.fields for record in records[:1000]]
+        texts, rows = _records(text, self._delimiter)
+        grid = [column_texts(row) for row in rows[:1000]]
         names, body, notices = find_header(grid, known, optional=header_optional)
         self.notices: Sequence[str] = notices if self._is_unicode else (guess, *notices)
-        self._top = "".join(record.text for record in records[:body])
-        self._rows = [row for row in records[body:] if any(row.fields) and row.fields != names]
-        for row in self._rows:
-            if any(row.fields[len(names) :]):
-                raise csv.Error(
-                    f"line {row.line} has more cells than the header. "
-                    f"Put quotes around values that hold {self._delimiter!r}"
-                )
-        padded = [(row.fields + [""] * len(names))[: len(names)] for row in self._rows]
-        self.cells = pd.DataFrame(padded, columns=names, dtype=object)
+        self._top = "".join(texts[:body])
+        _refuse_wide_rows(texts, rows, body, len(names), self._delimiter)
+        columns = islice(zip_longest(names, *rows[body:], fillvalue=""), len(names))
+        cells = as_cells({column[0]: column[1:] for column in columns})
+        values = cells.to_numpy()
+        kept = (values != "").any(axis=1) & (values != np.array(names, object)).any(axis=1)
+        self._rows = [*compress(texts[body:], kept.tolist())]
+        self.cells = pd.DataFrame(values[kept], columns=names, dtype=object)
         self.index = self.cells.index
 
     def file_names(self, column: str) -> Sequence[str]:
         place = list(self.cells.columns).index(column)
-        rows = csv.reader((row.text for row in self._rows), delimiter=self._delimiter)
+        rows = csv.reader(self._rows, delimiter=self._delimiter)
         names = [fields[place] if place < len(fields) else "" for fields in rows]
         return names if self._is_unicode else [os.fsdecode(self._encode(name)) for name in names]
 
@@ -62,7 +57,7 @@ class TextTable:
         return table
 
     def render(self, rows: Sequence[int], edits: Edits) -> bytes:
-        lines = [self._edited(i, edits) if i in edits else self._rows[i].text for i in rows]
+        lines = [self._edited(i, edits) if i in edits else self._rows[i] for i in rows]
         # The file's last line may lack its ending, and now be followed by another.
         lines[:-1] = [line if line.endswith(("\n", "\r")) else f"{line}\n" for line in lines[:-1]]
         return self._encode(self._top + "".join(lines))
@@ -80,10 +75,11 @@ class TextTable:
             ) from None
 
     def _edited(self, row: int, edits: Edits) -> str:
-        text = self._rows[row].text
+        text = self._rows[row]
         fields = next(csv.reader([text], delimiter=self._delimiter))
-        if len(fields) > len(self._rows[row].fields):  # Quotes after stray spaces.
-            fields = list(self._rows[row].fields)
+        trimmed = next(csv.reader([text], delimiter=self._delimiter, skipinitialspace=True))
+        if len(fields) > len(trimmed):  # Quotes after stray spaces.
+            fields = column_texts(trimmed)
         for name, value in edits[row].items():
             column = list(self.cells.columns).index(name)
             fields += [""] * (column + 1 - len(fields))
@@ -93,17 +89,30 @@ class TextTable:
         return line.getvalue().removesuffix("\r\n") + text[len(text.rstrip("\r\n")) :]
 
 
-def _records(text: str, delimiter: str) -> Iterator[_Record]:
+def _refuse_wide_rows(
+    texts: Sequence[str], rows: Sequence[list[str]], body: int, width: int, delimiter: str
+) -> None:
+    for number in range(body, len(rows)) if max(map(len, rows)) > width else ():
+        if any(column_texts(rows[number][width:])):
+            raise csv.Error(
+                f"line {len(''.join(texts[:number]).splitlines()) + 1} has more cells than the "
+                f"header. Put quotes around values that hold {delimiter!r}"
+            )
+
+
+def _records(text: str, delimiter: str) -> tuple[list[str], list[list[str]]]:
+    """Each row's text, and its fields."""
     lines = io.StringIO(text, newline="").readlines()
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    start = 0
+    texts, rows, start = [], [], 0
     for fields in reader:
-        raw = "".join(lines[start : reader.line_num])
-        if reader.line_num > start + 1:  # A stray quote would swallow the rows after it.
+        raw, end = lines[start], reader.line_num
+        if end > start + 1:  # A stray quote would swallow the rows after it.
             try:
-                next(csv.reader([raw], reader.dialect, strict=True))
+                next(csv.reader([raw := "".join(lines[start:end])], reader.dialect, strict=True))
             except csv.Error:
                 raise csv.Error(f"a quote opens on line {start + 1} and is never closed") from None
-        fields = [] if raw.startswith("```") else fields  # Pasted along from Markdown.
-        yield _Record(start + 1, raw, [field.strip("\0").strip() for field in fields])
-        start = reader.line_num
+        texts.append(raw)
+        rows.append([] if raw[:3] == "```" else fields)  # Pasted along from Markdown.
+        start = end
+    return texts, rows

@@ -3,9 +3,12 @@
 import copy
 import csv
 import io
+import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -13,6 +16,7 @@ from zipfile import ZipFile
 import openpyxl
 import pandas as pd
 from openpyxl.utils.exceptions import IllegalCharacterError
+from openpyxl.worksheet.cell_range import CellRange
 
 from labelaudit.core import limits
 from labelaudit.core.errors import InputError, some
@@ -25,6 +29,7 @@ from labelaudit.data.manifests.table import (
     edited_values,
     taken_cells,
 )
+from labelaudit.data.manifests.texts import as_cells
 from labelaudit.data.manifests.worksheet import Row, rewrite_rows
 from labelaudit.data.splits import is_plain_split, is_split
 
@@ -40,38 +45,29 @@ class WorkbookTable:
     def __init__(self, path: Path, known: Known, *, header_optional: bool) -> None:
         self.suffix, self._content = path.suffix, path.read_bytes()
         self.images: dict[str, Sequence[Any]] = {}
-        book = self._open(data_only=True)
-        chosen = _choose_sheets(book.worksheets, known)
-        self._sheets = [_read_sheet(sheet, known, header_optional) for sheet in chosen]
+        with _parsing():
+            book = self._open(read_only=True, data_only=True)
+            chosen = _choose_sheets(book.worksheets, known)
+            self._sheets = [_read_sheet(sheet, known, header_optional) for sheet in chosen]
         self._places = [(sheet, number) for sheet in self._sheets for number in sheet.rows]
         names = dict.fromkeys(name for sheet in self._sheets for name in sheet.header.names)
-        columns = {name: [*map(cell_text, self._values(name))] for name in names}
+        columns = {name: self._values(name) for name in names}
         if len(chosen) > 1 or (is_plain_split(chosen[0].title) and "split" not in names):
             columns["split"] = [sheet.title for sheet, _ in self._places]
-        self.cells = pd.DataFrame(columns, dtype=object)
+        self.cells = as_cells(columns)
         self.index = self.cells.index
         titles = some(sheet.title for sheet in chosen)
         read = [f"Read {titles}, of {len(book.worksheets)} sheets."] * (len(book.worksheets) > 1)
         self.notices: Sequence[str] = [*read, *self._sheets[0].header.notices]
 
-    def _open(self, *, data_only: bool) -> Any:
-        try:
-            with ZipFile(io.BytesIO(self._content)) as archive:
-                parts = (part for part in archive.infolist() if part.filename.endswith(".xml"))
-                size = sum(part.file_size for part in parts)
-            if size > limits.WORKBOOK_BYTES:
-                raise csv.Error(f"it unpacks to over {limits.WORKBOOK_BYTES >> 20} MB. Save as CSV")
-            with warnings.catch_warnings(action="ignore"):  # Of styles and extensions.
-                return openpyxl.load_workbook(
-                    io.BytesIO(self._content),
-                    data_only=data_only,
-                    keep_vba=self.suffix.lower() == ".xlsm",
-                    rich_text=not data_only,
-                )
-        except (csv.Error, MemoryError):
-            raise
-        except Exception:  # The parsers raise every kind of error.
-            raise csv.Error("it is damaged, has a password, or is no Excel workbook") from None
+    def _open(self, **options: bool) -> Any:
+        with ZipFile(io.BytesIO(self._content)) as archive:
+            size = sum(
+                part.file_size for part in archive.infolist() if part.filename.endswith("ml")
+            )
+        if size > limits.WORKBOOK_BYTES:
+            raise csv.Error(f"it unpacks to over {limits.WORKBOOK_BYTES >> 20} MB. Save it as CSV")
+        return openpyxl.load_workbook(io.BytesIO(self._content), **options)
 
     def _values(self, name: str) -> list[Any]:
         return [sheet.rows[number].get(name) for sheet, number in self._places]
@@ -91,7 +87,8 @@ class WorkbookTable:
         return edited_cells(self.cells, rows, edits)
 
     def render(self, rows: Sequence[int], edits: Edits) -> bytes:
-        book, file = self._open(data_only=False), io.BytesIO()
+        with warnings.catch_warnings(action="ignore"):
+            book = self._open(rich_text=True, keep_vba=self.suffix.lower() == ".xlsm")
         new = {
             name: edited_values(self._values(name), self.cells[name], edits)
             for name in edited_columns(edits)
@@ -109,17 +106,30 @@ class WorkbookTable:
                 rewrite_rows(book[sheet.title], sheet.header.body + 1, own)
         except IllegalCharacterError:
             raise InputError("A new label has a character that a workbook cannot hold.") from None
-        book.save(file)
+        book.save(file := io.BytesIO())
         return file.getvalue()
+
+
+@contextmanager
+def _parsing() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Of styles and extensions.
+            yield
+    except (csv.Error, MemoryError):
+        raise
+    except Exception:  # The parsers raise every kind of error.
+        raise csv.Error("it is damaged, has a password, or is no Excel workbook") from None
 
 
 def _choose_sheets(sheets: Sequence[Any], known: Known) -> list[Any]:
     """The best sheet or, if it is named for a split, all such sheets."""
 
     def merit(sheet: Any) -> tuple[bool, int, int]:
-        top = sheet.iter_rows(max_row=min(sheet.max_row, TITLE_ROWS), values_only=True)
+        rows = sheet.max_row or 0
+        sheet.reset_dimensions()  # Many programs state them wrongly.
+        top = islice(sheet.iter_rows(values_only=True), TITLE_ROWS if len(sheets) > 1 else 0)
         names = max((sum(known(cell_text(cell)) for cell in row) for row in top), default=0)
-        return sheet.sheet_state == "visible", min(names, 2), sheet.max_row
+        return sheet.sheet_state == "visible", min(names, 2), rows
 
     merits = {sheet: merit(sheet) for sheet in sheets}
     best = max(sheets, key=merits.__getitem__)
@@ -129,14 +139,12 @@ def _choose_sheets(sheets: Sequence[Any], known: Known) -> list[Any]:
 
 
 def _read_sheet(sheet: Any, known: Known, header_optional: bool) -> _Sheet:
-    if sheet.max_row * sheet.max_column > limits.SHEET_CELLS:
-        raise csv.Error(f"its sheet spans over {limits.SHEET_CELLS:,} cells. Save it as CSV")
-    values = [[*map(_shown, row)] for row in sheet.iter_rows()]
+    values = _grid(sheet)
     top = [[*map(cell_text, row)] for row in values[:1000]]
     header = find_header(top, known, optional=header_optional)
-    for merged in sheet.merged_cells.ranges:  # One patient or label, beside several rows.
+    for merged in _merged_ranges(sheet):  # One patient or label, beside several rows.
         for row in values[merged.min_row : merged.max_row]:
-            if merged.min_row > header.body:
+            if merged.min_row > header.body and merged.min_col <= len(row):
                 row[merged.min_col - 1] = values[merged.min_row - 1][merged.min_col - 1]
     repeated = values[header.body - 1] if not header.notices else None
     rows = {
@@ -145,6 +153,25 @@ def _read_sheet(sheet: Any, known: Known, header_optional: bool) -> _Sheet:
         if any(map(cell_text, row)) and row != repeated
     }
     return _Sheet(sheet.title, header, rows)
+
+
+def _grid(sheet: Any) -> list[list[Any]]:
+    rows, width = [], 0
+    for cells in sheet.iter_rows():
+        row = [*map(_shown, cells)]
+        while row and row[-1] is None:  # Formatting may reach far beyond the table.
+            row.pop()
+        rows.append(row)
+        if len(rows) * (width := max(width, len(row))) > limits.SHEET_CELLS:
+            raise csv.Error(f"its sheet spans over {limits.SHEET_CELLS:,} cells. Save it as CSV")
+    return [row + [None] * (width - len(row)) for row in rows]
+
+
+def _merged_ranges(sheet: Any) -> list[CellRange]:
+    """openpyxl lists them only when it holds every cell, which takes far more time and memory."""
+    with sheet._get_source() as source:
+        found = re.findall(rb'mergeCell ref="([A-Z0-9:]+)"', source.read())
+    return [CellRange(cells.decode()) for cells in found]
 
 
 def _shown(cell: Any) -> Any:

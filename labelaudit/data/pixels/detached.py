@@ -1,5 +1,6 @@
 """NRRD and MetaImage headers that keep their voxels in other files."""
 
+import os
 import re
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from labelaudit.core.errors import UnreadableError
 
 _HEADER_BYTES = 2**18
 _MOST_FILES = 10_000
-_FIELD = re.compile(r"(?im)^(?:ElementDataFile[ \t]*=|data ?file:)[ \t]*(.*?)[ \t]*$")
+_FIELD = re.compile(r"(?im)^[ \t]*(?:ElementDataFile[ \t]*[=:]|data ?file:)[ \t]*(.*?)[ \t]*$")
 _NUMBERED = re.compile(r"(.*%0?\d?d[^%]*) (\d+) (\d+) ([1-9]\d*)( \d)?")
 
 
@@ -20,13 +21,14 @@ def voxel_files(header: Path) -> list[Path]:
 
 
 def without_file_names(header: Path) -> bytes:
-    return _FIELD.sub("", _text(header)).encode(errors="surrogateescape")
+    return os.fsencode(_FIELD.sub("", _text(header)))
 
 
 def _text(header: Path) -> str:
-    with header.open(encoding="utf-8", errors="surrogateescape") as file:
-        text = file.read(_HEADER_BYTES)
-    return text.partition("\n\n")[0] if text.startswith("NRRD") else text
+    with header.open("rb") as file:
+        start = file.read(_HEADER_BYTES).replace(b"\r\n", b"\n")
+    end = b"\n\n" if start.startswith(b"NRRD") else b"ElementDataFile = LOCAL"
+    return os.fsdecode(start.partition(end)[0])
 
 
 def _names(text: str) -> list[str]:

@@ -19,8 +19,9 @@ _IN_MEMORY = 64 * 2**20
 class Spool:
     """A nameless temporary file. Samples are read in any order, which compressed streams forbid."""
 
-    def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+    def __init__(self, file: IO[bytes] | None = None) -> None:
+        """`file` already holds the images as they are, and is only read."""
+        self._file = file or tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         self._lock = threading.Lock()
         self.size = 0
         weakref.finalize(self, self._file.close)
