@@ -96,7 +96,7 @@ def _tables():
         return path.read_text().splitlines()
 
     bare = {
-        "workbook.xlsx": ("openpyxl", pd.read_excel),
+        "workbook.xlsx": ("openpyxl", lambda path: pd.read_excel(path, engine="openpyxl")),
         "headerless.csv": ("csv", lambda path: pd.DataFrame(csv.reader(lines(path)))),
         "lines.jsonl": ("json", lambda path: pd.DataFrame(map(json.loads, lines(path)))),
         "monai.json": ("json", lambda p: [*map(pd.DataFrame, json.loads(p.read_text()).values())]),

@@ -3,8 +3,10 @@
 import datetime
 import json
 import pickle
+import re
 import tracemalloc
 from pathlib import Path
+from zipfile import ZipFile
 
 import datasets
 import numpy as np
@@ -129,6 +131,15 @@ def test_a_workbook_loses_no_cell_of_a_kept_row():
     assert (sheet["A1"].value, sheet["G4"].data_type, sheet["B4"].font.b) == ("Title", "s", True)
     assert (sheet["B4"].comment.text, sheet["C4"].hyperlink.ref) == ("Sure", "C4")
     assert [*book["Totals"].values] == [("=SUM(Reads!E3:E4)", "=Reads!B4")]
+
+
+def test_a_formula_in_a_kept_row_keeps_its_result():
+    write_workbook("plain.xlsx", Reads=[["path", "label"], ["=6+1", "a"]])
+    with ZipFile("plain.xlsx") as plain, ZipFile("m.xlsx", "w") as saved:  # As Excel saves it.
+        for name in plain.namelist():
+            saved.writestr(name, re.sub(rb"</f><v ?/?>(</v>)?", b"</f><v>7</v>", plain.read(name)))
+    Path("out.xlsx").write_bytes(load("m.xlsx").manifest([0]))
+    assert load("out.xlsx").samples.ids.tolist() == ["7"]
 
 
 def test_sheets_named_for_splits_are_one_dataset():

@@ -1,7 +1,9 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image
 from samples import texture, write_dicom, write_series
 
 import labelaudit
@@ -121,10 +123,15 @@ def test_masks_are_left_out_and_counted(image, masks):
 
 @pytest.mark.parametrize(
     "classes",
-    [("mask", "no_mask"), ("with_masks", "without_masks"), ("face", "mask"), ("gt", "st")],
+    [
+        ("mask", "no_mask"),
+        ("with_masks", "without_masks"),
+        ("face", "mask"),
+        ("band", "blast", "seg"),
+    ],
 )
 def test_a_class_may_be_called_mask(classes):
-    dataset = read(*(f"{c}/{c if c == 'gt' else ''}x{n}.png" for c in classes for n in range(3)))
+    dataset = read(*(f"{c}/{n}.png" for c in classes for n in range(3)))
     assert dataset.samples.labels.tolist() == [c for c in classes for _ in range(3)]
 
 
@@ -187,6 +194,15 @@ def test_dicom_s_patients_come_before_those_of_folders():
     assert len(set(labelaudit.estimate_rate("set").samples.groups)) == 6
 
 
+@pytest.mark.parametrize("pattern", ["{c}/{n}.png", "{n}/{c}/x.png"])
+def test_an_archive_that_was_unpacked_twice_is_read_once(pattern):
+    files = [pattern.format(c=c, n=n) for c in "ab" for n in range(12)]
+    dataset = read(*files, *(f"cells_v1/{file}" for file in files))
+    assert sorted(dataset.samples.ids) == sorted(files)
+    assert set(dataset.samples.labels) == {"a", "b"}
+    assert "Left out 24 files in 'cells_v1'" in dataset.notices[1]
+
+
 def test_unlabelled_and_ignored_folders():
     dataset = read("a/1.png", "b/2.png", "no_label/3.png", "Unsure/4.png", ignore_label=["unsure"])
     assert dataset.labelled.labels.tolist() == ["a", "b"]
@@ -203,6 +219,20 @@ def test_versions_of_one_image_are_a_group(name):
     groups = dict(zip((samples := read(*files).samples).ids, samples.groups, strict=True))
     assert len(set(groups.values())) == 30
     assert all(len({groups[file] for file in files[n : n + 3]}) == 1 for n in range(0, 90, 3))
+
+
+def test_turned_versions_do_not_vouch_for_a_wrong_label(digits):
+    table, rows = digits.table, []
+    Path("set/train").mkdir(parents=True)
+    for n, (image, label) in enumerate(table[["image", "label"]].values):
+        for v, version in enumerate([image, image[:, ::-1], np.rot90(image)]):
+            rows.append((f"x{n}_jpg.rf.{n * 3 + v:032x}.png", label))
+            Image.fromarray(version).save(f"set/train/{rows[-1][0]}")
+    frame = pd.DataFrame(rows, columns=["filename", "label"]).set_index("filename")
+    pd.get_dummies(frame["label"], dtype=int).to_csv("set/train/_classes.csv")
+    result = labelaudit.estimate_rate("set")
+    assert len(set(result.samples.groups)) == len(table)
+    assert result.noise_rate.estimate == pytest.approx(0.1, abs=0.02)
 
 
 def test_a_hash_after_the_class_s_name_makes_no_group():

@@ -4,7 +4,7 @@ A word is not enough, since `mask` beside `no_mask` is a class: a mask has an im
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from labelaudit.data.splits import words
@@ -17,6 +17,7 @@ _IMAGE = r"images?|imgs?|frames?|scans?|originals?|dicoms?|volumes?"
 _MASK_FILE = re.compile(rf"[\W_]*(?:{_MASK})(?:[\W_]?\d{{1,2}})?$|^(?:{_MASK})[\W_]*")
 _MASK_WORD = re.compile(rf"(?<![a-z])(?:{_MASK})(?![a-z])")
 _IMAGE_WORD = re.compile(rf"(?<![a-z])(?:{_IMAGE})(?![a-z])")
+_PLAIN_STORE = re.compile(rf"(?:{_IMAGE}|raw|png|jpg|tr|ts)*(?:{_IMAGE})(?:png|jpg|tr|ts)?")
 _NEGATIONS = {"no", "non", "not", "without"}
 
 
@@ -82,16 +83,18 @@ def _mask_folders(files: Files) -> set[Parts]:
 
 def _masks_among(subjects: Mapping[str, set[str]], named: set[str]) -> list[str]:
     others = [name for name in subjects if name not in named]
-    if any(map(is_image_store, others)):
-        return [name for name in subjects if name in named]
+    own = [name for name in subjects if name in named]
+    if any(_PLAIN_STORE.fullmatch("".join(words(name))) for name in others):
+        return own
     if any(re.search(_MASK, name.lower()) for name in others):
         return []
-    images = set().union(*(subjects[name] for name in others))
-    # Classes may number their files alike, so a class could pass for the masks of its sibling.
-    return [
-        name
-        for name, own in subjects.items()
-        if name in named
-        and 2 * len(own & images) > len(own)
-        and ("" in subjects or not {"mask", "label"} & {*words(name)})
-    ]
+    counts = Counter(subject for name in others for subject in subjects[name])
+    # Classes may number their files alike, so such a name pairs only within one class.
+    telling = {subject for subject, count in counts.items() if count == 1 and not subject.isdigit()}
+    partners = {_subject(name.lower()): subjects[name] for name in others}
+
+    def is_paired(name: str) -> bool:
+        images = telling | subjects.get("", set()) | partners.get(_subject(name.lower()), set())
+        return 2 * len(subjects[name] & images) > len(subjects[name])
+
+    return [*filter(is_paired, own)]

@@ -10,9 +10,9 @@ from labelaudit.core.errors import InputError, counted, some
 from labelaudit.core.options import LayoutOptions
 from labelaudit.data.dataset import UNLABELLED, Dataset, with_own_manifest
 from labelaudit.data.find_groups import groups_in_paths
-from labelaudit.data.find_masks import without_masks
+from labelaudit.data.find_masks import Files, without_masks
 from labelaudit.data.find_splits import splits_in_paths
-from labelaudit.data.layouts.levels import Levels, find_levels
+from labelaudit.data.layouts.levels import Levels, find_levels, nested_copy
 from labelaudit.data.manifests.columns import simplified
 from labelaudit.data.pixels.sources import is_dicom
 from labelaudit.data.samples import NO_LABEL, Samples
@@ -29,8 +29,7 @@ def list_folders(root: Path) -> list[Folder]:
 
 
 def read_folders(root: Path, tree: Sequence[Folder], options: LayoutOptions) -> Dataset:
-    every = {folder.parts: folder.images for folder in tree if folder.images}
-    images = without_masks(every)
+    images, left_out = _images(tree, options)
     unlabelled = {n for n in set().union(*images) if _UNLABELLED.fullmatch(simplified(n))}
     levels = find_levels([p for p in images if unlabelled.isdisjoint(p)], options.class_level)
     rows = [
@@ -39,7 +38,7 @@ def read_folders(root: Path, tree: Sequence[Folder], options: LayoutOptions) -> 
         for file in _samples(root, parts, names, may_be_series=len(parts) > levels.classes + 1)
     ]
     files, paths, labels, splits, groups = map(list, zip(*rows, strict=True))
-    ids, notices = [*map(_text, files)], [_reading(levels, {*labels} - {""})]
+    ids, notices = [*map(_text, files)], [_reading(levels, {*labels} - {""}), *left_out]
     below = ["/".join(id_.split("/")[levels.classes + 1 :]) for id_ in ids]
     if levels.splits is None:  # They may lie below the classes.
         splits = splits_in_paths(below, ()) or splits
@@ -48,8 +47,6 @@ def read_folders(root: Path, tree: Sequence[Folder], options: LayoutOptions) -> 
     elif levels.patients is None and (found := groups_in_paths(below, ())):
         groups = found[0]
         notices.append(found[1])
-    if masks := sum(map(len, every.values())) - sum(map(len, images.values())):
-        notices.append(f"Left out {counted(masks, 'mask')}.")
     samples = Samples.of(ids, labels, paths, splits, groups)
     dataset = with_own_manifest(root, samples, files, f"{NO_LABEL}: not in a class folder")
     return replace(dataset, notices=notices, groups_are_guessed=True).ignoring(options.ignore_label)
@@ -72,6 +69,21 @@ def read_images(path: Path) -> Dataset:
     return with_own_manifest(
         path, Samples.of([*map(_text, files)], [UNLABELLED] * len(files), paths)
     )
+
+
+def _images(tree: Sequence[Folder], options: LayoutOptions) -> tuple[Files, list[str]]:
+    """The images to audit, and a notice for each kind that is left out."""
+    every = {folder.parts: folder.images for folder in tree if folder.images}
+    images, notices = without_masks(every), []
+    if masks := sum(map(len, every.values())) - sum(map(len, images.values())):
+        notices.append(f"Left out {counted(masks, 'mask')}.")
+    if options.class_level is None and (copy := nested_copy(images)):
+        files = sum(len(images.pop(parts)) for parts in [*images] if parts[: len(copy)] == copy)
+        notices.append(
+            f"Left out {counted(files, 'file')} in {_text(copy[-1])!r}, which repeats the folders "
+            "beside it."
+        )
+    return images, notices
 
 
 def _roles(parts: Parts, levels: Levels, unlabelled: set[str]) -> tuple[str, str, str]:

@@ -46,6 +46,19 @@ def find_levels(folders: Collection[Parts], class_level: int | None) -> Levels:
         levels = replace(levels, classes=depth + 1)
 
 
+def nested_copy(folders: Collection[Parts]) -> Parts | None:
+    """A folder that holds the very folders beside it, as an archive unpacked twice does."""
+    depth = 0
+    while len(children := _children(folders, depth)) == 1:
+        depth += 1
+    copies = [
+        name for name, inner in children.items() if inner - {name} == children.keys() - {name}
+    ]
+    if len(copies) != 1 or len(children) < 3 or is_training(copies[0]):
+        return None
+    return next(parts[: depth + 1] for parts in folders if parts[depth:][:1] == (copies[0],))
+
+
 def _given_levels(folders: Collection[Parts], class_level: int) -> Levels:
     deepest = max(map(len, folders), default=0)
     if not 1 <= class_level <= deepest:

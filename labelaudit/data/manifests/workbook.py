@@ -57,7 +57,7 @@ class WorkbookTable:
         self.cells = as_cells(columns)
         self.index = self.cells.index
         titles = some(sheet.title for sheet in chosen)
-        read = [f"Read {titles}, of {len(book.worksheets)} sheets."] * (len(book.worksheets) > 1)
+        read = [f"Of {len(book.worksheets)} sheets, read {titles}."] * (len(book.worksheets) > 1)
         self.notices: Sequence[str] = [*read, *self._sheets[0].header.notices]
 
     def _open(self, **options: bool) -> Any:

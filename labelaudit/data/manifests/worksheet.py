@@ -32,7 +32,7 @@ def rewrite_rows(sheet: Any, first: int, rows: Sequence[Row]) -> None:
         if was := heights.get(row.number):
             now = sheet.row_dimensions[number]
             now.height, now.hidden = was.height, was.hidden
-    _move_references(sheet, numbers)
+    _move_references(sheet, numbers, has_rows=bool(rows))
 
 
 def _copy_cell(old: Any, new: Any, row: Row, place: int) -> None:
@@ -47,7 +47,7 @@ def _copy_cell(old: Any, new: Any, row: Row, place: int) -> None:
         new.value, new.data_type = old.value, old.data_type
 
 
-def _move_references(sheet: Any, numbers: Sequence[int]) -> None:
+def _move_references(sheet: Any, numbers: Sequence[int], *, has_rows: bool) -> None:
     """`numbers` are the former numbers of the sheet's rows."""
     for other in sheet.parent.worksheets:
         for cell in other._cells.values():  # Unlike iter_rows, this makes no empty cells.
@@ -55,7 +55,8 @@ def _move_references(sheet: Any, numbers: Sequence[int]) -> None:
                 cell.value = _moved_formula(cell.value, sheet.title, other is sheet, numbers)
     tables = sheet.tables.values()
     for part in (sheet.auto_filter, *tables, *(table.autoFilter for table in tables)):
-        if part and part.ref and (ref := _moved(part.ref, numbers)) != "#REF!":
+        # Excel refuses a table with no row below its header.
+        if has_rows and part and part.ref and (ref := _moved(part.ref, numbers)) != "#REF!":
             part.ref = ref
     for picture in [*sheet._images]:
         if corner := getattr(picture.anchor, "_from", None):
