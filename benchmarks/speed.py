@@ -12,6 +12,7 @@ import documents
 import numpy as np
 import speed_commands
 import speed_formats
+import speed_labels
 import speed_peers
 import speed_scale
 from inputs import training_split
@@ -39,7 +40,11 @@ if __name__ == "__main__":
         speed_peers.recipe,
         speed_peers.embeddings,
         speed_peers.encoders,
+        speed_peers.thorough,
         speed_commands.commands,
+        speed_labels.detectors,
+        speed_labels.findings,
+        speed_labels.classes,
         speed_commands.start,
         speed_commands.changes,
         speed_commands.interruptions,

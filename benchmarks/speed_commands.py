@@ -27,6 +27,7 @@ _JOBS = {
     f"scan {_SET}": f"scan('{_SET}')",
     f"estimate-rate {_SET}": f"estimate_rate('{_SET}')",
     f"clean {_SET} --forget-rate 0.1": f"clean('{_SET}', Settings(forget_rate=0.1))",
+    f"export {_SET}": f"export('{_SET}')",
     f"gate {_SET} --max-unreadable 0": f"gate('{_SET}', Rules(max_unreadable=0))",
     f"retrain {_SET}": f"retrain('{_SET}')",
     f"predict labelaudit-model {_SET}": f"predict('labelaudit-model', '{_SET}')",

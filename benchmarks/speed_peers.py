@@ -5,6 +5,7 @@ import shutil
 import time
 from pathlib import Path
 
+import documents
 import numpy as np
 import pandas as pd
 from documents import fill, size
@@ -19,6 +20,7 @@ from inputs import (
     write_set,
 )
 from left_out import estimator_without
+from PIL import Image
 from timing import HERE, PAGE, best_of, call, command, first_scan, python, scan
 
 import labelaudit
@@ -29,7 +31,7 @@ from labelaudit.features.encoders.runners import load_runner
 
 def _compared(name, peer, wrong, runs):
     """`runs` are functions that each write labelaudit-out/ and return its cost."""
-    theirs = python(HERE / "usual_recipe.py", *peer, "usual.csv")
+    theirs = python(HERE / "usual_recipe.py", *peer, "-o", "usual.csv")
 
     def row(run, cost, suspects="labelaudit-out/suspects.csv"):
         score = f1(pd.read_csv(suspects)["id"], wrong)
@@ -115,9 +117,32 @@ def encoders(data):
     fill(PAGE, "encoders", rows)
 
 
+def thorough(data):
+    images, truth = training_split(data, "nih_cxr")
+    large = (np.asarray(Image.fromarray(image).resize((size(512, 64),) * 2)) for image in images)
+    write_set("set", large, noisy(truth[:1000], 0.1))
+    settings, watch = labelaudit.Settings(effort="thorough"), _Stopwatch()
+    if documents.tiny:  # Which spares the second encoder's download.
+        settings = labelaudit.Settings(effort="quick")
+    command("cache", "clear")
+    features = labelaudit.estimate_rate("set", settings, progress=watch).features
+    bare = 1 / sum(_seconds_an_image(b, features.device) for b in features.spec.backbones)
+    ours = first_scan("set", "--effort", settings.effort)
+    encoders = size(["resnet18.tv_in1k", "vit_small_patch14_dinov2.lvd142m"], ["resnet18.a1_in1k"])
+    theirs = python(HERE / "usual_recipe.py", "set", "--encoders", *encoders, "-o", "usual.csv")
+    row = {
+        "Bare encoders, a second": f"{bare:.0f}",
+        "While scanning": f"{watch.rate:.0f} ({watch.rate / bare:.0%})",
+        "Whole scan, s": f"{ours.seconds:.1f}",
+        "Peer, s": f"{theirs.seconds:.1f}",
+        "Speed": f"{theirs.seconds / ours.seconds:.1f}x",
+    }
+    fill(PAGE, "thorough", [row])
+
+
 def _seconds_an_image(backbone, device):
     run = load_runner(backbone, device, labelaudit.Settings().cache_folder)
     count = size(256 if device == "cpu" else 8192, 2)
     pictures = np.zeros((count, backbone.side, backbone.side, 3), np.uint8)
     batch = 32 if device == "cpu" else 512
-    return best_of(2, lambda: list(map_batches(run, pictures, batch, None))) / len(pictures)
+    return best_of(2, lambda: list(map_batches(run, pictures, batch))) / len(pictures)

@@ -59,7 +59,7 @@ _MODEL = {
 _RUN = {
     "cache_dir": (Path | None, "The cache folder. Also: LABELAUDIT_CACHE_DIR."),
     "device": (str, "auto, cpu, cuda, or cuda:1 for a second card."),
-    "workers": (int | None, "Threads that read and encode. Default: one a core."),
+    "workers": (int | None, "The most threads at work. Default: one a core."),
     "cluster": (str | None, "A Dask scheduler's address. Its workers decode and encode."),
     "seed": (int, "Seeds every random draw."),
 }
