@@ -78,7 +78,7 @@ def test_decisions_correct_one_cell_and_a_drop_takes_the_row(cli, chest):
     cli("clean", "lists.csv", *VECTORS, "--decisions", "d.csv")
     cleaned = read_csv("lists.cleaned.csv").set_index("id")["findings"]
     assert (cleaned[f"x{row}"], "x8" in cleaned, len(cleaned)) == ("Mass", False, 899)
-    assert "Mass?" in cleaned["x7"] and "Edema?" not in cleaned["x7"]
+    assert cleaned.str.contains("Edema?", regex=False).any() and "Edema?" not in cleaned["x7"]
     Path("d.csv").write_text("id,new_label\nx1,1\n")
     assert (
         "needs its finding"

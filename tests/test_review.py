@@ -105,7 +105,7 @@ def test_a_reader_sees_the_others_rows_and_not_their_answers(start):
     assert len(cards(one, "suspect")) < len(before) - 40  # The rest are withdrawn.
     after = state(other)
     assert [card | {"second": False} for card in after["cards"][: len(before)]] == before
-    assert (sum(card["second"] for card in after["cards"]), after["answers"]) == (31, [])
+    assert (sum(card.get("second", 0) for card in after["cards"]), after["answers"]) == (31, [])
 
     answer(other, before[0], "drop")
     (dispute,) = cards(one, "disputed")

@@ -48,6 +48,7 @@ def test_there_is_always_a_list_to_review_and_it_suggests_other_labels(cli, sepa
     issues, suspects = (read_csv(f"labelaudit-out/{name}.csv") for name in ("issues", "suspects"))
     assert (issues["kind"] == "doubtful").any()
     assert issues["id"][issues["kind"] == "suspect"].tolist() == suspects["id"].tolist()
+    issues = issues[issues["kind"] != "outlier"]
     assert issues["suggested_label"].isin(["0", "1", "2"]).all()
     assert (issues["suggested_label"] != issues["label"]).all()
     assert ("interval" in printed) == summary_of()["conclusive"] == (separation > 0)

@@ -77,7 +77,8 @@ def scan(result: "Scan | MultiLabelScan") -> None:
         say(f"Wrote {cleaned.parent}: open report.html to review, or see issues.csv.")
         if check := result.files.get("check"):
             say(f"Answer {check.name} in order, or in the report, and pass it to --decisions.")
-        say(f"{cleaned.name} leaves out {counted(summary['removed'], 'row')}.")
+        marks = ", and marks the suspect cells as unknown" * ("by_finding" in summary)
+        say(f"{cleaned.name} leaves out {counted(summary['removed'], 'row')}{marks}.")
         root_hint(cleaned, result.dataset.root)
 
 

@@ -46,7 +46,12 @@ class MultiLabelAudit(BaseAudit):
     @property
     def reason(self) -> str | None:
         silent = [name for name, part in self.findings.items() if not part.conclusive]
-        return f"{some(silent, 20)}: {self.findings[silent[0]].reason}" if silent else None
+        if not silent:
+            return None
+        return (
+            f"The images show {some(silent, 20)} too weakly to tell wrong labels from hard images. "
+            "Measure their rates with --check 100 (scan, review)."
+        )
 
     @property
     def conclusive(self) -> bool:

@@ -81,6 +81,11 @@ class Audit(BaseAudit):
     def reason(self) -> str | None:
         if self.verdict.reason is None:
             return None
+        if self.votes and self.label_scores.assessed.all():
+            return (
+                f"The votes and the images leave {self.verdict.disputed_share:.1%} of the training "
+                "labels open. Have those read once more, or measure the rate with --check 100."
+            )
         closer = "look more closely with --effort thorough"
         if not isinstance(self.features, ImageFeatures) or self.settings.model == "network":
             closer = "try stronger features, such as the default model's with --effort thorough"
