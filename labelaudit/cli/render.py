@@ -41,10 +41,12 @@ def scan(result: "Scan | MultiLabelScan") -> None:
     summary = result.summary
     priorities(summary)
     rate(result)
-    guess = (
-        "" if any(part.conclusive for part in result.parts) else " (a best guess; none is removed)"
-    )
-    say(f"Suspects: {summary['suspects']:,} of {summary['samples']:,} samples{guess}")
+    guess = "" if result.conclusive else " (a best guess; none is removed)"
+    if "by_finding" in summary:
+        sure = sum(row["suspects"] for row in summary["by_finding"] if row["conclusive"])
+        say(f"Suspect cells: {sure:,}, and {summary['suspects'] - sure:,} guessed with no verdict")
+    else:
+        say(f"Suspects: {summary['suspects']:,} of {summary['samples']:,} samples{guess}")
     say(f"Doubtful: {summary['issues']['doubtful']:,} more, to review and never removed unseen")
     if review := summary["review"]:
         say(review["paragraph"])
