@@ -18,7 +18,7 @@ def vectors():
 @pytest.mark.parametrize("name", ["e.csv", "e.xlsx", "e.parquet"])
 def test_a_column_of_text_is_left_out_and_a_gap_skips_its_row(name, vectors, cli):
     table = vectors.assign(site=["North 2", "South"] * 100, day="2024-02-01").astype(str)
-    table.loc[7, "b"] = "n/a"
+    table.loc[7, "b"], table["c"] = "n/a", table["c"].str.replace("-", "\N{MINUS SIGN}")
     {"e.csv": table.to_csv, "e.xlsx": table.to_excel, "e.parquet": table.to_parquet}[name](name)
     printed = cli("scan", "m.csv", "--embeddings", name)
     assert "Left out the columns of text" in printed.err

@@ -129,6 +129,7 @@ def _floats(column: pd.Series, place: str) -> np.ndarray | None:
 
 def _among_text(texts: pd.Series, place: str) -> np.ndarray | None:
     """Numbers with gaps such as `n/a`. A cell with a digit in it may be a mistyped number."""
+    texts = texts.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
     texts = texts.str.strip("[]").str.replace(r",\s+", "|", regex=True).str.replace(",", ".")
     parts = texts.str.split("|", expand=True).apply(pd.to_numeric, errors="coerce")
     numbers = parts.to_numpy(np.float32, na_value=np.nan)

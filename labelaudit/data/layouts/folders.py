@@ -111,7 +111,9 @@ def _text(name: str) -> str:
     return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
 
 
-def _samples(root: Path, parts: Parts, names: list[str], *, may_be_series: bool) -> Iterator[str]:
+def _samples(
+    root: Path, parts: Parts, names: Sequence[str], *, may_be_series: bool
+) -> Iterator[str]:
     """A folder's samples, by their paths below the root. Its DICOM slices may be one."""
     folder = root.joinpath(*parts)
     slices = {name for name in names if is_dicom(folder / name)} if may_be_series else set()
