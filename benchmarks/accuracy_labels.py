@@ -53,7 +53,7 @@ def findings(data):
             order = audit.samples.rows
             ours = np.stack([audit.findings[finding].loss for finding in truth], axis=1)
             wrong, given = flips[order], (truth ^ flips).to_numpy(int)[order]
-            own = _precisions(wrong, ours, ours.sum(axis=1))
+            own = _precisions(wrong, ours, ours.max(axis=1))
             runs.append([own, _peer_findings(audit, given, wrong)])
         cells, images = (" / ".join(f"{v:.3f}" for v in both) for both in np.mean(runs, axis=0).T)
         rows.append({"Dataset": f"`{name}`", "By cell": cells, "By image": images})

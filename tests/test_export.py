@@ -171,3 +171,14 @@ def test_new_splits_take_no_suspect_of_the_old_test_split_into_training(manifest
     result = labelaudit.export(manifest, split="80/20")
     assert (result.audit.suspects["split"] == "test").any()
     assert not result.audit.suspects.index.isin(result.manifest.index).any()
+
+
+def test_a_header_takes_its_voxel_file_along():
+    import SimpleITK
+
+    for n in range(6):
+        Path(f"set/{'ab'[n % 2]}").mkdir(parents=True, exist_ok=True)
+        volume = np.stack([texture(10 * n + depth, 16) for depth in range(4)])
+        SimpleITK.WriteImage(SimpleITK.GetImageFromArray(volume), f"set/{'ab'[n % 2]}/{n}.mhd")
+    labelaudit.export("set", QUICK, output="ready")
+    assert len(labelaudit.estimate_rate("ready/manifest.csv", QUICK).samples) == 6

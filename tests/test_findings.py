@@ -231,3 +231,12 @@ def test_a_list_of_zeros_and_ones_is_findings(chest):
     table = pd.DataFrame({"label": chest.table[NAMES].values.tolist()})
     corrected = labelaudit.clean(table, SETTINGS, relabel=True).cleaned["label"]
     assert (np.array([*corrected]) == chest.truth).mean() > 0.99
+
+
+@pytest.mark.parametrize("kind", ["bool", "boolean", "uint8", "UInt8", "float32"])
+def test_typed_columns_stay_numbers_when_a_cell_becomes_unknown(chest, kind):
+    table = chest.table.astype(dict.fromkeys(NAMES, kind))
+    table.to_parquet("typed.parquet")
+    written = pd.read_parquet(labelaudit.clean("typed.parquet", SETTINGS).files[0])
+    for cleaned in (written, labelaudit.clean(table, SETTINGS).cleaned):
+        assert set(cleaned["Mass"]) == {-1, 0, 1}

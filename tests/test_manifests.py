@@ -96,9 +96,8 @@ def test_one_hot_columns_are_read_and_written():
         ("path,Finding Labels\n1,Mass|Edema\n2,Edema\n3,Mass\n", ["Mass", "not Mass", "Mass"]),
     ],
 )
-def test_multi_label_data_is_audited_one_finding_at_a_time(text, mass):
-    with pytest.raises(InputError, match="one finding at a time"):
-        load(text)
+def test_one_of_several_findings_can_be_chosen(text, mass):
+    assert sorted(load(text).label_column.findings.names) == ["Edema", "Mass"]
     assert labels(text, label_column="Mass") == mass
 
 
@@ -171,11 +170,10 @@ def test_another_folder_s_image_does_not_stand_in_for_a_missing_one():
     ]
 
 
-def test_a_list_of_findings_is_never_rewritten():
+def test_a_list_of_findings_keeps_its_separator():
     dataset = load("id,tags\n1,scab\n2,rust\n3,scab rust\n4,rust scab\n", label_column="rust")
     assert dataset.samples.labels.tolist() == ["not rust", "rust", "rust", "rust"]
-    with pytest.raises(InputError, match="column of its own"):
-        dataset.manifest([0], {0: "rust"})
+    assert dataset.manifest([0], {0: "rust"}) == b"id,tags\n1,scab rust\n"
 
 
 def test_an_embedded_checksum_is_not_the_image():

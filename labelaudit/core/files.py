@@ -21,7 +21,7 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_files(contents: Mapping[Path, bytes]) -> None:
+def write_files(contents: Mapping[Path, bytes | memoryview]) -> None:
     """Replaces no file until all have been written out."""
     with ExitStack() as stack:
         for path, content in contents.items():

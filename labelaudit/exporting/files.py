@@ -11,7 +11,13 @@ from PIL import Image as Pillow
 from labelaudit.core.errors import InputError
 from labelaudit.core.options import Runtime
 from labelaudit.core.parallel import map_batches
-from labelaudit.data.pixels.sources import is_dicom, load_source, open_source, slice_files
+from labelaudit.data.pixels.sources import (
+    companion_files,
+    is_dicom,
+    load_source,
+    open_source,
+    slice_files,
+)
 from labelaudit.data.samples import Samples
 from labelaudit.exporting.names import Names, folder_names, split_suffix
 
@@ -31,7 +37,10 @@ def plan_paths(samples: Samples) -> list[str]:
             stem, suffix = split_suffix(source.name)
         else:
             stem, suffix = split_suffix(PurePosixPath(id_).name)[0], _suffix(load_source(source))
-        paths.append(f"{folder}/{names[folder].new(stem, suffix)}")
+        if isinstance(source, Path) and companion_files(source):  # Whose names its header holds.
+            paths.append(f"{folder}/{names[folder].new(stem)}/{source.name}")
+        else:
+            paths.append(f"{folder}/{names[folder].new(stem, suffix)}")
     return paths
 
 
@@ -44,7 +53,12 @@ def write_images(
     def write(places: Sequence[int]) -> int:
         for place in places:
             try:
-                _write(load_source(samples.sources[place]), folder / paths[place], link)
+                source, target = load_source(samples.sources[place]), folder / paths[place]
+                _write(source, target, link)
+                for file in companion_files(source):
+                    beside = target.parent / file.relative_to(samples.sources[place].parent)
+                    beside.parent.mkdir(parents=True, exist_ok=True)
+                    _write(file, beside, link)
             except OSError as error:
                 row = samples.rows[place] + 1
                 raise InputError(f"Cannot export row {row}: {error.strerror}.") from None

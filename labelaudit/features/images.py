@@ -1,6 +1,8 @@
 """From images to their features, decoding and encoding only what the cache lacks."""
 
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +23,7 @@ from labelaudit.features.values import ImageFeatures
 
 _SAMPLED_IMAGES = 64
 _LOOKUPS = 900
+_SAVING_SECONDS = 0.5  # A killed run loses no more than this.
 _HALF = np.dtype(np.float16)
 
 
@@ -104,10 +107,22 @@ def _encode(
         return
     places, encoder = iter(missing), BatchEncoder(spec, workers.device, runtime.cache)
     encoder.prepare(runtime.progress)
-    with runtime.progress.task(description, len(missing)) as advance:
+    unsaved: dict[bytes, list[bytes]] = {}
+
+    def save() -> float:
+        for part, store in enumerate(stores):
+            store.write({digest: values[part] for digest, values in unsaved.items()})
+        unsaved.clear()
+        return time.monotonic()
+
+    with runtime.progress.task(description, len(missing)) as advance, ExitStack() as at_end:
+        at_end.callback(save)
+        saved = -_SAVING_SECONDS
         for batch in workers.encode(encoder, [jobs[place] for place in missing]):
             fresh = [(next(places), values) for values in batch]
-            for part, store in enumerate(stores):
-                store.write({jobs[p][0]: v[part] for p, v in fresh if not isinstance(v, str)})
+            unsaved.update(
+                {jobs[p][0]: values for p, values in fresh if not isinstance(values, str)}
+            )
+            saved = save() if time.monotonic() > saved + _SAVING_SECONDS else saved
             yield from fresh
             advance(len(batch))

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image as Pillow
 
 from labelaudit.data.pixels import Image
-from labelaudit.data.pixels.traits import Traits
+from labelaudit.data.pixels.image import Traits
 from labelaudit.features.encoders.views import slabs, squares
 
 SIDE = 32

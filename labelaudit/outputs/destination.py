@@ -54,7 +54,7 @@ class Destination:
                 if file.parent == folder
             }
             results[folder / RECORD] = json.dumps({"format": _FORMAT, "files": stamps}).encode()
-        write_files(results)  # type: ignore[arg-type]
+        write_files(results)
 
     def _check(self) -> None:
         for file in self.files:

@@ -94,7 +94,7 @@ def reach_verdict(
 
 def with_guess(verdict: Verdict, scores: LabelScores) -> Verdict:
     """A verdict of "cannot tell", with its best guess by other scores."""
-    suspect = scores.p_wrong > suspects.LISTED
+    suspect = scores.p_wrong > 0.5
     doubtful = suspects.is_listed(scores) & ~suspect
     flags = replace(verdict.flags, suspect=suspect, doubtful=doubtful, p_wrong=scores.p_wrong)
     return replace(verdict, flags=flags)

@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 
 from labelaudit.scoring.label_scores import LabelScores
 
-_ASSUMED_RATE = 0.1
+_ASSUMED_RATE = 0.2
 
 
 def fit_softmax(

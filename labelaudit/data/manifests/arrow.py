@@ -141,8 +141,8 @@ class ArrowTable:
                 table = _with_feature(table, name, classes)
             values = edited_values(table[name].to_pylist(), self.cells[name], edits, classes)
             field = table.schema.field(name)
-            if (column := _typed(values, field.type)) is None:  # Such as a word among numbers.
-                column = pa.array([cell_text(value) or None for value in values], pa.string())
+            if (column := _typed(values, field.type)) is None:
+                column = _widened(values, field.type)
                 table = _with_feature(table, name, None)
             place = table.column_names.index(name)
             table = table.set_column(place, field.with_type(column.type), column)
@@ -156,6 +156,15 @@ def _typed(values: Sequence[Any], kind: pa.DataType) -> pa.Array | None:
         if not pa.types.is_integer(kind) or column.to_pylist() == values:
             return column
     return None
+
+
+def _widened(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    """For a value that the column cannot hold: -1 among flags, or a word among numbers."""
+    if pa.types.is_nested(kind):
+        return pa.array([own and [*map(cell_text, own)] for own in values], pa.list_(pa.string()))
+    if (numbers := _typed(values, pa.int64())) is not None:
+        return numbers
+    return pa.array([cell_text(value) or None for value in values], pa.string())
 
 
 def _items(text: str, kind: pa.DataType) -> list[str]:
@@ -227,15 +236,13 @@ def _class_names(schema: pa.Schema) -> dict[str, list[str]]:
 
 
 def _with_feature(table: pa.Table, name: str, classes: Sequence[str] | None) -> pa.Table:
-    """Tells Hugging Face of a column's classes or, with None, that it is now text."""
-    described = _described(table.schema)
+    """Tells Hugging Face of a column's classes. None withdraws all that was said of its type."""
+    described, metadata = _described(table.schema), dict(table.schema.metadata or {})
     features = described.get("info", {}).get("features", {})
-    if name not in features or classes == _class_names(table.schema).get(name, ()):
-        return table
     if classes is None:
-        features[name] = {"dtype": "string", "_type": "Value"}
-    else:
+        features.pop(name, None)
+        metadata.pop(b"pandas", None)
+    elif name in features:
         features[name].get("feature", features[name])["names"] = classes
-    return table.replace_schema_metadata(
-        {**table.schema.metadata, b"huggingface": json.dumps(described)}
-    )
+    metadata |= {b"huggingface": json.dumps(described)} if described else {}
+    return table.replace_schema_metadata(metadata)

@@ -59,6 +59,8 @@ def edited_values(
     for row, edit in edits.items():
         if (text := edit.get(str(texts.name))) is not None:
             edited[row] = stored[text] if text in stored else _like(example, text, classes)
+    if isinstance(example, bool) and any(type(value) is int for value in edited):  # Such as -1.
+        return [int(value) if isinstance(value, bool) else value for value in edited]
     return edited
 
 
@@ -69,8 +71,8 @@ def _like(example: Any, text: str, classes: Sequence[str]) -> Any:
         return [_like(example[0], part, classes) for part in text.split("|") if part]
     if text in classes:
         return classes.index(text)
-    if isinstance(example, bool):
-        return {"true": True, "false": False}.get(text.lower(), text or None)
+    if isinstance(example, bool) and text.lower() in ("true", "false"):
+        return text.lower() == "true"
     if isinstance(example, int | float) and re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", text):
         return float(text) if "." in text else int(text)
     return text or None

@@ -1,5 +1,6 @@
 """One reader a format. Each is imported when first needed, since their libraries start slowly."""
 
+import stat
 from pathlib import Path
 
 import numpy as np
@@ -30,33 +31,41 @@ __all__ = [
 ]
 
 
-def read_image(source: Source, window: str = AUTO, *, full: bool = False) -> Image:
+def read_image(
+    source: Source, window: str = AUTO, *, full: bool = False, side: int | None = None
+) -> Image:
     """Raises UnreadableError, with the reason, for anything that shows no picture.
 
     `full` is for a person's eyes: no detail is dropped, and the image has its original `values`.
+    A caller that will reduce it to a longer `side` says so, since a JPEG then decodes faster.
     """
     try:
-        image = _decode(load_source(source), window, full)
+        image = _decode(load_source(source), window, full, side)
     except (UnreadableError, InputError, MemoryError, ImportError):
         raise
     except Exception as error:
         # Decoders raise every kind of error, and their messages can quote header values.
         raise UnreadableError(f"truncated or damaged ({type(error).__name__})") from error
-    if all(channel.min() == channel.max() for channel in np.moveaxis(image.pixels, -1, 0)):
+    if _is_blank(image.pixels):
         seen = "" if window in (AUTO, RANGE) else f" in --window {window}"
         raise UnreadableError(f"blank: every pixel has the same value{seen}")
     return image
 
 
-def _decode(source: Path | bytes | np.ndarray, window: str, full: bool) -> Image:
+def _is_blank(pixels: np.ndarray) -> bool:
+    first, middle = pixels[0, 0, 0], pixels[len(pixels) // 2, pixels.shape[1] // 2]
+    return not ((middle != first).any() or (pixels != first).any())  # The first test is quick.
+
+
+def _decode(source: Path | bytes | np.ndarray, window: str, full: bool, side: int | None) -> Image:
     if isinstance(source, np.ndarray):
         return read_array(source, window, full)
     if isinstance(source, Path):
-        if source.is_dir():
+        if stat.S_ISDIR((status := source.stat()).st_mode):
             from labelaudit.data.pixels.dicom_series import read_series
 
             return read_series(slice_files(source), window, full)
-        if not source.stat().st_size:
+        if not status.st_size:
             raise UnreadableError("empty file")
         if source.name.lower().endswith((".nii", ".nii.gz")):
             from labelaudit.data.pixels.nifti import read_nifti
@@ -72,4 +81,4 @@ def _decode(source: Path | bytes | np.ndarray, window: str, full: bool) -> Image
         from labelaudit.data.pixels.dicom import open_dicom, read_dicom
 
         return read_dicom(open_dicom(source), window, full)
-    return read_raster(source, window, full)
+    return read_raster(source, window, full, side)

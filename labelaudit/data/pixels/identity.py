@@ -51,7 +51,10 @@ def identify(source: Source) -> Identity:
 
 def _digest(source: Path | bytes) -> bytes:
     with open_source(source) as file:
-        return hashlib.file_digest(file, "sha256").digest()[:16]
+        digest = hashlib.sha256()
+        while chunk := file.read(2**18):  # `file_digest` clears that much for each small file.
+            digest.update(chunk)
+        return digest.digest()[:16]
 
 
 def _patient(source: Path | bytes) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,16 @@ PICTURE_DETAIL = 448
 VOLUME_DETAIL = 112
 
 Spacing = tuple[float, ...]
+
+
+class Traits(NamedTuple):
+    """How an image was made, which its pixels no longer show."""
+
+    width: int  # Before any thinning.
+    height: int
+    format: str
+    mode: str
+    device: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,7 @@ class Image:
     pixels: np.ndarray
     extent: Spacing | None = None
     values: np.ndarray | None = None
+    traits: Traits | None = None  # Where its reader had them at hand.
 
     @property
     def is_volume(self) -> bool:

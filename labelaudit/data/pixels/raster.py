@@ -11,7 +11,7 @@ from PIL import Image as Pillow
 
 from labelaudit.core import limits
 from labelaudit.core.errors import UnreadableError
-from labelaudit.data.pixels.image import PICTURE_DETAIL, Image, check_size, thin
+from labelaudit.data.pixels.image import PICTURE_DETAIL, Image, Traits, check_size, thin
 from labelaudit.data.pixels.windowing import from_samples
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "JPEG2000")
@@ -32,7 +32,7 @@ _TURNS = {
 PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, 2**25)
 
 
-def read_raster(source: Path | bytes, window: str, full: bool) -> Image:
+def read_raster(source: Path | bytes, window: str, full: bool, side: int | None = None) -> Image:
     try:
         # Given a path, Pillow maps an uncompressed file instead of reading all of it.
         file = Pillow.open(
@@ -43,7 +43,11 @@ def read_raster(source: Path | bytes, window: str, full: bool) -> Image:
     except Pillow.DecompressionBombError:
         raise UnreadableError(f"over the limit of {limits.PIXELS:,} pixels") from None
     with file:
-        return from_samples(_read(file, full), window, full)
+        traits = Traits(*file.size, str(file.format), file.mode)
+        if side and (shrink := max(file.size) / side) >= 2:
+            file.draft(None, (int(file.width / shrink) or 1, int(file.height / shrink) or 1))
+        image = from_samples(_read(file, full), window, full)
+    return Image(image.pixels, image.extent, image.values, traits)
 
 
 def _read(file: Pillow.Image, full: bool) -> np.ndarray:
@@ -61,8 +65,10 @@ def picture_samples(file: Pillow.Image) -> np.ndarray:
     """1 x rows x columns x channels."""
     picture = _upright(file)
     # Thinned here, before the copy into NumPy that would cost as much as decoding.
-    columns, rows = (side // max(1, min(picture.size) // PICTURE_DETAIL) for side in picture.size)
-    return _samples(picture.resize((columns, rows), Pillow.Resampling.NEAREST), _is_inverted(file))
+    if (step := min(picture.size) // PICTURE_DETAIL) > 1:
+        size = picture.width // step, picture.height // step
+        picture = picture.resize(size, Pillow.Resampling.NEAREST)
+    return _samples(picture, _is_inverted(file))
 
 
 def _upright(file: Pillow.Image) -> Pillow.Image:

@@ -13,8 +13,9 @@ import numpy as np
 from labelaudit.core.errors import InputError, UnreadableError
 from labelaudit.core.progress import Progress
 from labelaudit.data.pixels import Image, Source, read_image
+from labelaudit.data.pixels.image import Traits
 from labelaudit.data.pixels.sources import load_source
-from labelaudit.data.pixels.traits import Traits, read_traits
+from labelaudit.data.pixels.traits import read_traits
 from labelaudit.features.cache import make_cache
 from labelaudit.features.encoders.runners import Runner, load_runner, prepare_runner
 from labelaudit.features.encoders.spec import EncoderSpec

@@ -59,16 +59,18 @@ class Gallery:
             return
         detail = (self._side, self._slices) if full else (_EXAMPLE_SIDE, _EXAMPLE_SLICES)
 
+        side = self._side if full else None
+
         def work(batch: Sequence[int]) -> dict[int, Any]:
             drawn = {}
             for sample in batch:
                 with suppress(UnreadableError):  # Changed or gone since it was scored.
-                    image = read_image(sources[sample], features.spec.window, full=full)
+                    image = read_image(sources[sample], features.spec.window, full=full, side=side)
                     drawn[sample] = picture(image, *detail)
             return drawn
 
         wanted = [s for s in dict.fromkeys(samples) if s not in self._large]
         self._large.update(wanted if full else ())
-        for drawn in map_batches(work, wanted, 8):
+        for drawn in map_batches(work, wanted, 16):
             self.pictures |= drawn
             self._bytes += sum(len(each["url"]) for each in drawn.values())
