@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from documents import fill, run_parts, size
+from label_sets import _REAL, read_frame, real_sets
 from left_out import ROOT, estimator_without
+from training_papers import PAGE, paper_a, paper_b
 
 import labelaudit
 from labelaudit import Settings
@@ -17,7 +19,6 @@ from labelaudit.core.settings import METHODS
 from labelaudit.data.noise import plant_noise
 from labelaudit.rate.histogram import LossHistogram
 
-PAGE = ROOT / "docs" / "training.md"
 RATES = (0, 0.1, 0.2, 0.3, 0.4)
 # Paper A's tables 4 and 7.
 PUBLISHED = {
@@ -37,7 +38,7 @@ PUBLISHED_METHODS = {
 }
 
 
-def retrained(data, name, rate, seed=0, forget_rate=None, **options):
+def retrained(data, name, rate, seed=0, **options):
     """The scores by method, with an estimator that has not seen the dataset."""
     arrays, rng = dict(np.load(data / f"{name}.npz")), np.random.default_rng(seed)
     if "test_images" not in arrays:
@@ -52,20 +53,46 @@ def retrained(data, name, rate, seed=0, forget_rate=None, **options):
     np.savez("set.npz", **arrays)
     if not (estimator := Path(f"{name}.json")).exists():
         estimator.write_text(estimator_without(name).to_json())
-    settings = Settings(estimator=estimator, seed=seed, forget_rate=forget_rate)
+    settings = Settings(estimator=estimator, seed=seed)
     return labelaudit.retrain("set.npz", settings, **options).runs.set_index("method")
+
+
+def real(data):
+    """Five-fold cross-validation: trained on the labels that people gave, tested on the truth."""
+    rows, gains = [], []
+    for own, (name, column) in zip(real_sets(data), _REAL, strict=False):
+        frame = read_frame(data, name).iloc[own.prepared.embedded.samples.rows]
+        groups = own.prepared.groups.cv_groups
+        folds = np.random.default_rng(1).permutation(groups.max() + 1)[groups] % 5
+        runs = []
+        for test in (folds == fold for fold in range(size(5, 1))):
+            split = frame.filter(["image", "group"]).assign(
+                label=np.where(test, frame["label"], frame[column]),
+                split=np.where(test, "test", "train"),
+            )
+            runs.append(labelaudit.retrain(split, overwrite=True).runs["balanced_accuracy"])
+        cleaned, plain = 100 * np.transpose(runs)
+        gains.append((cleaned - plain).mean())
+        error = (cleaned - plain).std() / np.sqrt(max(len(runs) - 1, 1))
+        cells = {"Cleaned": f"{cleaned.mean():.1f}", "Plain": f"{plain.mean():.1f}"}
+        rows.append(
+            {"Labels": f"`{own.name}`", **cells, "Gain": f"{gains[-1]:+z.1f} ± {error:.1f}"}
+        )
+    mean = {"Labels": "Mean", "Cleaned": "", "Plain": "", "Gain": f"{np.mean(gains):+.2f}"}
+    fill(PAGE, "real", [*rows, mean])
 
 
 def default(data):
     rows, rates, seeds = [], size(RATES, RATES[:1]), range(size(3, 1))
-    for name, measure in (("pneumoniamnist", "accuracy"), ("vesselmnist3d", "auc")):
+    measures = {"pneumoniamnist": ["accuracy"], "vesselmnist3d": ["balanced_accuracy", "accuracy"]}
+    for name in measures:
         means = [
             sum(retrained(data, name, rate, seed) for seed in seeds) * 100 / len(seeds)
             for rate in rates
         ]
         lines = {
-            f"{method}, {score}": [mean[score][method] for mean in means]
-            for score in dict.fromkeys((measure, "accuracy"))
+            f"{method}, {score.replace('_', ' ')}": [mean[score][method] for mean in means]
+            for score in measures[name]
             for method in ("cleaned", "plain")
         }
         for line, values in (
@@ -82,11 +109,12 @@ def choice(data):
     rows = []
     names = ("breastmnist", "nih_cxr", "blood_cells", "cats_dogs", "labelme")
     for name in size(names, names[:1]):
+        options = {"probe": {}, "compact": {"methods": ["cleaned", "paper-a", "lnl-sr"]}}
+        options["compact"]["epochs"] = size(20, 1)
+        seeds = range(size(3, 1))
         runs = {
-            "probe": retrained(data, name, 0.3),
-            "compact": retrained(
-                data, name, 0.3, methods=["cleaned", "paper-a"], epochs=size(20, 1)
-            ),
+            kind: sum(retrained(data, name, 0.3, seed, **own) for seed in seeds) / len(seeds)
+            for kind, own in options.items()
         }
         scores = pd.concat(runs)["balanced_accuracy"]
         cells = {f"`{kind}`, {method}": f"{100 * v:.1f}" for (kind, method), v in scores.items()}
@@ -114,13 +142,8 @@ def methods(data):
     names = [name for name in METHODS if name != "no-flipping"]
     columns = {}
     for number, rate in enumerate(size((0.2, 0.4), (0.2,))):
-        scores = retrained(data, "pneumoniamnist", rate, methods=names, epochs=size(20, 1))[
-            "accuracy"
-        ]
-        fixed = retrained(
-            data, "pneumoniamnist", rate, forget_rate=0.2, methods=["paper-a"], epochs=size(20, 1)
-        )
-        scores["paper-a, forget rate fixed at 0.2"] = fixed["accuracy"]["paper-a"]
+        runs = retrained(data, "pneumoniamnist", rate, methods=names, epochs=size(20, 1))
+        scores = runs["accuracy"]
         columns[f"{rate:.0%} noise"] = (100 * scores).map("{:.1f}".format)
         columns[f"Published, {rate:.0%}"] = pd.Series(
             {m: v[number] for m, v in PUBLISHED_METHODS.items()}
@@ -129,19 +152,5 @@ def methods(data):
     fill(PAGE, "methods", table.reset_index(names="Method").to_dict("records"))
 
 
-def flipping(data):
-    names = ["no-flipping", "flipping"]
-    runs = [
-        retrained(data, "nih_cxr", 0.3, seed, methods=names, epochs=size(20, 1))["auc"]
-        for seed in range(size(3, 1))
-    ]
-    rows = [
-        {"Method": name, "AUC": f"{auc.mean():.3f} ± {auc.std():.3f}", "Published": published}
-        for name, published in zip(names, (0.809, 0.918), strict=True)
-        for auc in [pd.Series(run[name] for run in runs)]
-    ]
-    fill(PAGE, "flipping", rows)
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, default, choice, estimator, methods, flipping)
+    run_parts(__doc__, real, default, choice, methods, paper_a, paper_b, estimator)

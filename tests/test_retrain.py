@@ -7,6 +7,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
+import timm
 from safetensors.numpy import load_file, save_file
 from samples import FIXTURES, blobs, f1, read_csv, write_embedded
 
@@ -15,9 +16,11 @@ from labelaudit import InputError, Settings
 from labelaudit.core.settings import METHODS
 from labelaudit.data.noise import plant_noise
 from labelaudit.features.cache import CHECKPOINTS, WEIGHTS
+from labelaudit.features.encoders.defaults import is_thorough
 from labelaudit.features.encoders.spec import RESNET
 from labelaudit.outputs.destination import Destination
 from labelaudit.training import pictures
+from labelaudit.training.models.file import read_model
 
 
 @pytest.fixture
@@ -291,3 +294,69 @@ def test_the_network_model_refuses_the_probe_s_estimator(cli, digits):
     estimator = Path(__file__).parents[1] / "estimators" / "probe.json"
     refused = cli("scan", digits.folder, "--model", "network", "--estimator", estimator, exits=2)
     assert "another kind of loss" in refused.err
+
+
+@pytest.mark.parametrize("method", ["cleaned", "paper-a", "lnl-sr", "reweighting"])
+def test_no_class_is_given_up_on_few_noisy_and_imbalanced_images(digits, method):
+    table = digits.table.assign(path=f"{digits.folder}/" + digits.table["path"])
+    train, test = table[:300], table[300:]
+    train = train[(train["truth"] == "zero") | (train.groupby("truth").cumcount() < 25)]
+    noisy = plant_noise(train["truth"].to_numpy(), 0.2, "symmetric", np.random.default_rng(0))
+    parts = train.assign(label=noisy, split="train"), test.assign(label=test["truth"], split="test")
+    pd.concat(parts).to_csv("few.csv", columns=["path", "label", "split"], index=False)
+    runs = labelaudit.retrain("few.csv", methods=[method], epochs=20).runs
+    assert runs["balanced_accuracy"][0] > 0.8
+
+
+def test_a_network_learns_faint_marks_on_bright_images():
+    truth, rng = np.arange(300) % 2, np.random.default_rng(0)
+    images = rng.integers(235, 245, (300, 28, 28), dtype=np.uint8)
+    images[truth == 1, 10:18, 10:18] -= 6
+    np.savez("set.npz", train_images=images, train_labels=truth)
+    assert labelaudit.retrain("set.npz", epochs=5).runs["accuracy"].min() > 0.95
+
+
+def test_few_images_get_more_epochs_unless_told(manifest):
+    read_csv(manifest).groupby("label").head(100).to_csv(manifest, index=False)
+    for epochs, least, most in ((None, 80, 120), (3, 3, 3)):
+        result = labelaudit.retrain(
+            manifest, methods="plain", architecture="compact", epochs=epochs
+        )
+        assert least <= len(result.metrics["runs"][0]["curve"]) <= most
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("swin_tiny_patch4_window7_224", {"depths": [1, 1], "num_heads": [3, 6], "window_size": 4}),
+        ("maxvit_pico_rw_256", {}),
+        ("beit_base_patch16_384", {"depth": 1, "embed_dim": 48}),
+    ],
+)
+def test_a_model_of_a_fixed_size_trains_at_that_size(cli, manifest, name, arguments):
+    read_csv(manifest).groupby("label").head(7).to_csv(manifest, index=False)
+    arguments = arguments | {"img_size": 64}
+    size = {"input_size": [3, 64, 64], "fixed_input_size": True}
+    config = {"architecture": name, "model_args": arguments, "pretrained_cfg": size}
+    Path("own").mkdir()
+    Path("own/config.json").write_text(json.dumps(config))
+    weights = timm.create_model(name, **arguments).state_dict()
+    save_file({k: v.contiguous().numpy() for k, v in weights.items()}, "own/model.safetensors")
+    cli("retrain", manifest, "--architecture", "own", "--method", "plain", "--epochs", 1)
+    assert read_model(Path("labelaudit-model"))[0].preprocessing.network.side == 64
+    assert labelaudit.predict("labelaudit-model", manifest).probabilities.shape == (21, 3)
+
+
+def test_the_default_model_looks_as_closely_as_effort_says(cli, manifest):
+    read_csv(manifest).groupby("label").head(7).to_csv(manifest, index=False)
+    cli("retrain", manifest, "--effort", "thorough")
+    assert is_thorough(read_model(Path("labelaudit-model"))[0].preprocessing.encoder)
+
+
+@pytest.mark.parametrize("name", ["{}", "grade {}"])
+def test_asymmetric_noise_follows_the_order_of_numbered_classes(manifest, name):
+    names, table = [name.format(number) for number in range(11)], read_csv(manifest)
+    table.assign(label=np.resize(names, len(table))).to_csv(manifest, index=False)
+    truth = labelaudit.corrupt(manifest, rate=0.5, noise="asymmetric").truth.query("wrong")
+    moves = {*zip(truth["true_label"], truth["label"], strict=True)}
+    assert moves == {*zip(names, [*names[1:], names[0]], strict=True)}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from labelaudit.cli.render import rate
-from labelaudit.cli.terminal import say, show_table
+from labelaudit.cli.terminal import complain, say, show_table
 from labelaudit.core.errors import counted
 
 if TYPE_CHECKING:
@@ -15,30 +15,31 @@ if TYPE_CHECKING:
 
 
 def retraining(result: "Retraining") -> None:
+    from labelaudit.outputs.metrics import TITLES, score_table, warnings
+
     rate(result.audit)
-    test = result.metrics["test"]
+    content = result.metrics
+    test, first = content["test"], content["runs"][0]
     say(f"Scored on {test['samples']:,} samples: {test['description']}.")
-    for reason, count in test["skipped"].items():
-        say(f"The scores leave out {counted(count, 'test sample')}: {reason}.", "yellow")
-    if related := test["related_to_training"]:
-        say(f"Sharing a patient or an image with the training rows: {related:,}.", "yellow")
-    show_table(
-        ("Method", "Accuracy", "Balanced accuracy", "F1", "AUC"),
-        (
-            (method, *("" if score is None else f"{score:.3f}" for score in scores))
-            for method, *scores in result.runs.to_numpy()
-        ),
-    )
-    first, architecture = result.metrics["runs"][0], result.metrics["architecture"]
-    if first["balanced_accuracy"] < 1.1 / len(result.audit.classes):
-        say("This model is hardly better than chance.", "yellow")
-    folder = result.files[0].parent
-    say(f"Wrote {folder}: metrics, curves and the {first['method']} {architecture} model.")
+    say(f"In %, with {content['interval_level']:.0%} intervals:")
+    rows = []
+    for name, cells in score_table(content["runs"]):
+        scores, intervals = zip(*cells, strict=True)
+        rows += [(name, *scores), ("", *intervals)]
+    show_table(("Method", *TITLES.values()), rows)
+    say(content["conclusion"], "bold")
+    for line in warnings(content):
+        say(line, "yellow")
+    model = f"{first['method']} {content['architecture']} model"
+    marked = ", marked as no better than chance" if first["at_chance"] else ""
+    say(f"Wrote {result.files[0].parent}: metrics, curves and the {model}{marked}.")
 
 
 def prediction(result: "Prediction", output: Path | None) -> None:
     from labelaudit.outputs.tables import spreadsheet_csv
 
+    if result.at_chance:
+        complain("Warning:", "This model was not clearly better than chance when it was tested.")
     if output:
         samples = counted(len(result.labels), "sample")
         say(f"Labelled {len(result.probabilities):,} of {samples} in {output}")

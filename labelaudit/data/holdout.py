@@ -18,9 +18,9 @@ def in_split(samples: Samples, is_wanted: Callable[[str], bool]) -> np.ndarray:
 
 
 def with_test_rows(samples: Samples, cv_groups: np.ndarray, seed: int) -> Samples:
-    """Without a test split, a fifth of each class's groups become one."""
+    """Without a test row that is unrelated to training, a fifth of each class's groups are held."""
     training = training_mask(samples)
-    if (in_split(samples, is_test) & ~training).any():
+    if (in_split(samples, is_test) & ~np.isin(cv_groups, cv_groups[training])).any():
         return samples
     drawn = draw_groups(samples.labels, cv_groups, training, 0.2, seed)
     if missing := set(samples.labels) - set(samples.labels[training & ~drawn]):

@@ -1,5 +1,7 @@
 """Planting wrong labels."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -11,9 +13,18 @@ def plant_noise(
 ) -> np.ndarray:
     """Changes round(rate * N) labels: to any other class, or (asymmetric) to the next one."""
     classes, codes = np.unique(labels, return_inverse=True)
+    if kind == "asymmetric":
+        order = np.array(sorted(range(len(classes)), key=lambda c: _natural_key(classes[c])))
+        classes, codes = classes[order], order.argsort()[codes]
     rows = rng.permutation(len(labels))[: round(rate * len(labels))]
     codes[rows] += rng.integers(1, len(classes), len(rows)) if kind == "symmetric" else 1
     return classes[codes % len(classes)]
+
+
+def _natural_key(label: object) -> list[str | float]:
+    """Sorts the numbers in a name by value: 2 before 10, and "grade 2" before "grade 10"."""
+    parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", str(label))
+    return [float(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
 def plant_lookalike_noise(

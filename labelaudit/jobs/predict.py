@@ -28,10 +28,14 @@ _OPTIONS = {"embeddings": "--embeddings", "probabilities": "--probs"}
 
 @dataclass(frozen=True)
 class Prediction:
-    """`labels` has id, label, confidence and skipped (a reason) for every sample."""
+    """`labels` has id, label, confidence and skipped (a reason) for every sample.
+
+    `at_chance` warns of a model that was not clearly better than a guess when it was tested.
+    """
 
     labels: pd.DataFrame
     probabilities: pd.DataFrame
+    at_chance: bool = False
 
 
 def predict(
@@ -73,6 +77,7 @@ def predict(
     else:
         raise InputError(f"The model takes vectors of {len(weights['mean'])} numbers.")
     result = _prediction(dataset, embedded, pd.DataFrame(values, columns=card.classes))
+    result = replace(result, at_chance=card.at_chance)
     destination.write([spreadsheet_csv(result.labels)] if output else [])
     return result
 

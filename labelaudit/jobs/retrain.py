@@ -17,6 +17,7 @@ from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.settings import DEFAULTS, METHODS, Settings
 from labelaudit.data import Dataset, load_dataset
 from labelaudit.data.holdout import HELD_OUT, draw_groups, in_split, with_test_rows
+from labelaudit.data.samples import is_in
 from labelaudit.data.splits import is_test, is_validation
 from labelaudit.features.cache import make_cache
 from labelaudit.features.encoders.weights import weights_file
@@ -24,7 +25,8 @@ from labelaudit.outputs import metrics
 from labelaudit.outputs.destination import Destination
 from labelaudit.result import Audit
 from labelaudit.scoring.label_scores import number_classes
-from labelaudit.training.models import Task
+from labelaudit.training.evaluation import LEVEL, SCORES, evaluate
+from labelaudit.training.models import Task, Trained
 from labelaudit.training.models.file import NAME, ModelCard, model_bytes
 from labelaudit.training.models.heads import train_heads
 from labelaudit.training.models.networks import train_networks
@@ -34,6 +36,7 @@ from labelaudit.training.plan import OWN_ARCHITECTURES, RECIPES, Plan
 _HELD_OUT_NOTE = (
     "a fifth of the data, held out by patient or image before the audit; labels as given"
 )
+_LEAKED = "a copy or the patient is in the training rows"
 _HEAD_METHODS = {"cleaned", "plain"}
 _EARLY_STOPPING = {"flipping", "no-flipping", "cdr", "reweighting"}
 _RECIPE_METHODS = {None: "cleaned", "paper-a": "paper-a", "paper-b": "flipping"}
@@ -94,29 +97,24 @@ def retrain(
         results = train_heads(task, methods, runtime)
     else:
         results = train_networks(task, methods, plan, runtime, announce=bool(settings.recipe))
-    by_name = np.argsort(classes)  # Of two classes, the ROC curve is the later name's.
-    truth = np.argsort(by_name)[task.labels[task.test]]
-    runs = [
-        {"method": method}
-        | metrics.score_run(truth, trained.test_probabilities[:, by_name])
-        | {"curve": trained.curve}
-        for method, trained in zip(methods, results, strict=True)
-    ]
-    content = {
+    content: dict[str, Any] = {
         "format": metrics.FORMAT,
-        "runs": runs,
+        "dataset": loaded.name,
+        "model": NAME,
         "architecture": plan.architecture if plan else "probe",
+        **_scores(task, classes, dict(zip(methods, results, strict=True))),
         "test": _describe_test(audit, task.test),
         "noise_rate": asdict(audit.noise_rate),
         "conclusive": audit.conclusive,
     }
-    model = model_bytes(ModelCard(classes, results[0].preprocessing), results[0].weights)
+    card = ModelCard(classes, results[0].preprocessing, content["runs"][0]["at_chance"])
+    model = model_bytes(card, results[0].weights)
     destination.write(
         [model, json.dumps(content, indent=1).encode(), metrics.render_curves(content)]
     )
     for trained in results:
         trained.delete_checkpoints()
-    return Retraining(pd.DataFrame(runs).drop(columns=["roc", "curve"]), audit, content, files)
+    return Retraining(pd.DataFrame(content["runs"])[["method", *SCORES]], audit, content, files)
 
 
 def _plan(
@@ -160,6 +158,8 @@ def _task(audit: Audit, *, validate: bool) -> tuple[list[str], Task]:
     validation = in_split(samples, is_validation) & ~training & ~test
     if validate and not validation.any():
         validation = draw_groups(samples.labels, cv_groups, training, 0.1, seed)
+    if not (test := test & ~_leaked(audit)).any():
+        raise InputError("No test sample is left to score a model on. Add some, or drop fewer.")
     noise = Noise(
         rate=audit.noise_rate.estimate if audit.conclusive else 0,
         forget_rate=audit.settings.forget_rate,
@@ -184,13 +184,35 @@ def _task(audit: Audit, *, validate: bool) -> tuple[list[str], Task]:
     )
 
 
+def _leaked(audit: Audit) -> np.ndarray:
+    """Held-out rows with a copy or a patient in training, which would flatter the scores."""
+    copies, patients, training = audit.groups.copy_sets, audit.samples.groups, audit.training
+    known = is_in(patients, [*{*patients[training]} - {""}])
+    return (np.isin(copies, copies[training]) | known) & ~training
+
+
+def _scores(task: Task, classes: list[str], results: dict[str, Trained]) -> dict[str, Any]:
+    by_name = np.argsort(classes)  # Of two classes, the ROC curve is the later name's.
+    truth, groups = np.argsort(by_name)[task.labels[task.test]], task.groups.cv_groups[task.test]
+    probabilities = {method: own.test_probabilities[:, by_name] for method, own in results.items()}
+    runs = [
+        {"method": method, **scores, "curve": results[method].curve}
+        for method, scores in evaluate(truth, probabilities, groups, task.seed).items()
+    ]
+    conclusion = metrics.conclusion(runs, len(np.unique(groups)))
+    return {"conclusion": conclusion, "interval_level": LEVEL, "runs": runs}
+
+
 def _describe_test(audit: Audit, test: np.ndarray) -> dict[str, Any]:
-    skipped, cv_groups = audit.embedded.skipped, audit.groups.cv_groups
+    samples, skipped = audit.samples, audit.embedded.skipped
     reasons = skipped.reasons[in_split(audit.dataset.samples[skipped.rows], is_test)]
-    drawn = (audit.samples.splits[test] == HELD_OUT).all()
+    leaked = int((in_split(samples, is_test) & _leaked(audit)).sum())
+    drawn, sizes = samples.splits[test] == HELD_OUT, Counter(samples.labels[test])
+    parts = {"the test split": not drawn.all(), _HELD_OUT_NOTE: drawn.any()}
     return {
         "samples": len(test),
-        "skipped": dict(Counter(reasons).most_common()),
-        "description": _HELD_OUT_NOTE if drawn else "the test split",
-        "related_to_training": int(np.isin(cv_groups[test], cv_groups[audit.training]).sum()),
+        "classes": {name: sizes[name] for name in sorted(audit.classes)},
+        "skipped": dict((Counter(reasons) + Counter({_LEAKED: leaked})).most_common()),
+        "description": ", and ".join(words for words, applies in parts.items() if applies),
+        "related_to_training": leaked,
     }

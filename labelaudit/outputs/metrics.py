@@ -1,41 +1,92 @@
-"""metrics.json and curves.html: how each retrained model did on the test rows."""
+"""The content of metrics.json in words, as a table, and as the page curves.html."""
 
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader
-from sklearn import metrics
 
-FORMAT = 1
-_ROC_POINTS = np.linspace(0, 1, 101)
+from labelaudit.core.errors import counted, some
 
+FORMAT = 2
+TITLES = {
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "f1": "F1",
+    "auc": "AUC",
+}
+_FEWEST_GROUPS = 10  # With fewer, a bootstrap interval is far too narrow.
 
-def score_run(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
-    """F1 is weighted by class size. AUC and ROC are means over each class against the rest."""
-    predicted, present = probabilities.argmax(axis=1), np.unique(labels)
-    judged = present[1:] if probabilities.shape[1] == 2 or len(present) == 1 else present
-    pairs = [(labels == label, probabilities[:, label]) for label in judged]
-    curves = [np.interp(_ROC_POINTS, *metrics.roc_curve(*pair)[:2]) for pair in pairs]
-    return {
-        "accuracy": float((predicted == labels).mean()),
-        "balanced_accuracy": float(
-            np.mean([(predicted[labels == c] == c).mean() for c in present])
-        ),
-        "f1": float(metrics.f1_score(labels, predicted, average="weighted")),
-        "auc": float(np.mean([metrics.roc_auc_score(*pair) for pair in pairs])) if pairs else None,
-        "roc": np.mean(curves, axis=0).round(4).tolist() if curves else [],
-    }
+Fields = dict[str, Any]
 
 
-def render_curves(content: dict[str, Any]) -> bytes:
+def warnings(content: Fields) -> list[str]:
+    """What a reader must know before believing the scores."""
+    test, lines = content["test"], []
+    for number, run in enumerate(content["runs"]):
+        if run["at_chance"]:
+            marked = "" if number else " Do not use it: it is saved with this warning."
+            lines.append(f"The {run['method']} model is not clearly better than chance.{marked}")
+    for reason, count in test["skipped"].items():
+        lines.append(f"The scores leave out {counted(count, 'test sample')}: {reason}.")
+    if absent := [name for name, count in test["classes"].items() if not count]:
+        lines.append(f"The scores say nothing of {some(absent)}, with no test sample.")
+    return lines
+
+
+def conclusion(runs: list[Fields], groups: int) -> str:
+    """Whether the saved model beats plain training, by balanced accuracy."""
+    method, gains = runs[0]["method"], runs[0].get("versus_plain")
+    if gains is None:
+        return "The saved model was trained plainly, on the labels as given."
+    subject = "Cleaning" if method == "cleaned" else f"The method {method}"
+    if groups < _FEWEST_GROUPS:
+        return f"{subject} cannot be judged on so few patients or unrelated images ({groups})."
+    signs = {name: _sign(gains["intervals"][name]) for name in TITLES}
+    sign, (low, high) = signs["balanced_accuracy"], gains["intervals"]["balanced_accuracy"]
+    words = (
+        f"{subject} {('made no clear difference', 'helped', 'hurt')[sign]}: balanced accuracy is "
+        f"{100 * gains['balanced_accuracy']:+.1f} points against plain training "
+        f"({100 * low:+.1f} to {100 * high:+.1f})."
+    )
+    for other, word in ((1, "better"), (-1, "worse")):
+        if other != sign and (names := [TITLES[name] for name in TITLES if signs[name] == other]):
+            words += f" Clearly {word}: {', '.join(names)}."
+    return words + (" Pass --method plain to save that model instead." if sign < 0 else "")
+
+
+def _sign(interval: list[float] | None) -> int:
+    return (interval[0] > 0) - (interval[1] < 0) if interval else 0
+
+
+def score_table(runs: list[Fields]) -> list[tuple[str, list[tuple[str, str]]]]:
+    """Each line's name, and its scores and intervals in %: the runs, then their differences."""
+    lines = [(run["method"], _cells(run, "")) for run in runs]
+    robust = (run for run in runs if "versus_plain" in run)
+    return lines + [
+        (f"{run['method']} - plain", _cells(run["versus_plain"], "+")) for run in robust
+    ]
+
+
+def _cells(scores: Fields, sign: str) -> list[tuple[str, str]]:
+    def percent(value: float) -> str:
+        return f"{100 * value:{sign}z.1f}"
+
+    return [
+        (percent(scores[name]), " to ".join(map(percent, interval))) if interval else ("", "")
+        for name in TITLES
+        for interval in [scores["intervals"][name]]
+    ]
+
+
+def render_curves(content: Fields) -> bytes:
     templates = Environment(loader=PackageLoader("labelaudit.outputs", "."), autoescape=True)
     templates.filters["points"] = _points
-    return templates.get_template("curves.html").render(content).encode()
+    shown = {"titles": TITLES, "table": score_table(content["runs"]), "warnings": warnings(content)}
+    return templates.get_template("curves.html").render(content | shown).encode()
 
 
 def _points(values: list[float], low: float, high: float) -> str:
-    """An SVG polyline in a box of 100 x 100."""
-    heights = 100 - 100 * (np.array(values) - low) / ((high - low) or 1)
-    return " ".join(
-        f"{x:.1f},{y:.1f}" for x, y in zip(np.linspace(0, 100, len(values)), heights, strict=True)
-    )
+    """An SVG polyline in a box of 100 x 100. A lone value is a level line."""
+    heights = 100 - 100 * (np.resize(values, max(len(values), 2)) - low) / ((high - low) or 1)
+    across = np.linspace(0, 100, len(heights))
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(across, heights, strict=True))

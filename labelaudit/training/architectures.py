@@ -1,9 +1,11 @@
 """Networks for 2D and 3D. Each takes channels-first pixels from 0 to 1."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import nn
+from torch.nn import functional
 
 from labelaudit.core.errors import InputError
 from labelaudit.training.plan import OWN_ARCHITECTURES, Plan
@@ -17,6 +19,23 @@ def build_network(plan: Plan, classes: int, cache: Path | None = None) -> nn.Mod
     if plan.volumes:
         raise InputError(f"--architecture {plan.architecture} is 2D. Use compact or resnet18.")
     return _Timm(plan, classes, cache)
+
+
+def input_side(plan: Plan) -> int:
+    """The plan's, unless a timm model takes one size alone, as Swin, MaxViT and BEiT do."""
+    from labelaudit.features.encoders.network import create_timm_model
+
+    with torch.device("meta"):
+        outline = create_timm_model(plan.architecture, plan.config, plan.side, None)
+    return max(_fixed_size(outline) or [plan.side])
+
+
+def _fixed_size(model: Any) -> tuple[int, ...] | None:
+    """A plain vision transformer is built for the plan's size, whatever its config says."""
+    config, embedding = model.pretrained_cfg, getattr(model, "patch_embed", None)
+    if not config.get("fixed_input_size") or not getattr(embedding, "strict_img_size", True):
+        return None
+    return tuple(config["input_size"][1:])
 
 
 def _conv(
@@ -88,4 +107,6 @@ class _Timm(nn.Module):
         )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if (size := _fixed_size(self.body)) and size != x.shape[2:]:  # It is not square.
+            x = functional.interpolate(x, size, mode="bilinear", antialias=True)
         return self.body(self._in_channels_of(self.body, (x - self.mean) / self.spread))

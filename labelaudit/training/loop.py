@@ -23,6 +23,7 @@ from labelaudit.training.plan import Plan
 from labelaudit.training.stage import Batch, Stage, cross_entropy
 
 _SHIFT = 1 / 14  # Of the side.
+_BALANCED = "validation_balanced_accuracy"
 
 
 @dataclass
@@ -93,6 +94,16 @@ class Trainer:
         for file in self._checkpoints:
             file.unlink(missing_ok=True)
 
+    def class_weights(self, rows: np.ndarray) -> np.ndarray:
+        """What a row of each class counts for: 1 on average, and more if the class is rare.
+
+        By the root of its size. A full balance would let the wrong labels that a rare class
+        receives outweigh the common class that they came from.
+        """
+        sizes = np.bincount(self.labels[rows], minlength=self.classes)
+        weights = np.maximum(sizes, 1) ** (-0.5 if self.plan.adapted else 0.0)
+        return weights * len(rows) / (weights @ sizes)
+
     def logits(self, network: nn.Module, rows: np.ndarray) -> Tensor:
         return infer(network, self.pictures, rows, self.device, self.plan.batch)
 
@@ -110,7 +121,7 @@ class Trainer:
         network, part = self.new_network(), rows[: self.plan.batch]
         for _ in range(2):
             start = time.perf_counter()
-            with _autocast(self.device):
+            with self._autocast():
                 loss = cross_entropy(network, self._batch(part, 0, 0))
             loss.backward()
             loss.item()
@@ -126,6 +137,14 @@ class Trainer:
             torch.manual_seed(np.random.SeedSequence([self.seed, *position]).generate_state(1)[0])
             yield
 
+    def _autocast(self) -> torch.autocast:
+        """bfloat16, where the hardware has it. On a CPU, `compact` is too narrow to gain."""
+        if self.device.startswith("cuda"):
+            pays = torch.cuda.is_bf16_supported(including_emulation=False)
+            return torch.autocast("cuda" if pays else "cpu", torch.bfloat16, enabled=pays)
+        pays = self.plan.architecture != "compact" and torch.cpu._is_avx512_bf16_supported()
+        return torch.autocast("cpu", torch.bfloat16, enabled=pays)
+
     def _epoch(
         self,
         stage: Stage,
@@ -135,16 +154,17 @@ class Trainer:
         epoch: int,
     ) -> float:
         network.train()
-        optimiser.param_groups[0]["lr"] = stage.learning_rate(epoch)
+        optimiser.param_groups[0]["lr"] = stage.learning_rate(epoch) * self.plan.rate_factor
         stage.before_epoch(optimiser, epoch)
         total = torch.zeros((), device=self.device)
         # Even batches: batch norm cannot take a last one of a single sample.
         count = -(-len(rows) // (stage.batch or self.plan.batch))
-        for number, part in enumerate(
-            np.array_split(rows[torch.randperm(len(rows)).numpy()], count)
-        ):
-            with _autocast(self.device):
-                loss = stage.loss(network, self._batch(part, epoch, number))
+        if self.plan.adapted and not stage.each_row_once:
+            rows = _resampled(rows, self.labels[rows], self.class_weights(rows))
+        objective = cross_entropy if epoch < stage.warm_up else stage.loss
+        for number, part in enumerate(np.array_split(_shuffled(rows), count)):
+            with self._autocast():
+                loss = objective(network, self._batch(part, epoch, number))
             optimiser.zero_grad()
             loss.backward()
             stage.before_step(network)
@@ -157,15 +177,19 @@ class Trainer:
         labels, indices = (
             torch.as_tensor(v, device=self.device) for v in (self.labels[rows], rows)
         )
-        return Batch(
-            _shifted(images) if self.plan.shifts else images, labels, indices, epoch, number
-        )
+        if self.plan.shift_padding:
+            images = _shifted(images, self.plan.shift_padding)
+        return Batch(images, labels, indices, epoch, number)
 
     def _validate(self, network: nn.Module) -> dict[str, float]:
         if not len(self.validation):
             return {}
-        predicted = self.evaluate(network, self.validation)[0]
-        return {"validation_accuracy": float((predicted == self.labels[self.validation]).mean())}
+        labels = self.labels[self.validation]
+        right = self.evaluate(network, self.validation)[0] == labels
+        scores = {"validation_accuracy": float(right.mean())}
+        if self.plan.adapted:  # By plain accuracy, the commonest class alone can be the best epoch.
+            scores[_BALANCED] = float(np.average(right, weights=1 / np.bincount(labels)[labels]))
+        return scores
 
 
 def infer(
@@ -177,21 +201,29 @@ def infer(
         return torch.cat([network(_as_input(pictures[p], device)).float().cpu() for p in parts])
 
 
+def _shuffled(rows: np.ndarray) -> np.ndarray:
+    return rows[torch.randperm(len(rows)).numpy()]
+
+
+def _resampled(rows: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each class's rows, repeated or thinned out by its weight."""
+    classes, sizes = np.unique(labels, return_counts=True)
+    wanted = np.ceil(sizes * weights[classes]).astype(int)
+    pairs = zip(classes, wanted, strict=True)
+    return np.concatenate([np.resize(_shuffled(rows[labels == c]), size) for c, size in pairs])
+
+
 def _as_input(pictures: np.ndarray, device: str) -> Tensor:
     return torch.from_numpy(pictures).to(device).movedim(-1, 1) / 255
 
 
-def _shifted(images: Tensor) -> Tensor:
+def _shifted(images: Tensor, padding: str) -> Tensor:
     """By a few pixels. There are no flips, since left and right can carry the label."""
     offsets = (torch.rand(images.ndim - 2) * 2 - 1) * _SHIFT * images.shape[-1]
-    return functional.pad(images, [sign * round(o) for o in offsets.tolist() for sign in (1, -1)])
-
-
-def _autocast(device: str) -> torch.autocast:
-    pays = device.startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast("cuda" if pays else "cpu", torch.bfloat16, enabled=pays)
+    margins = [sign * round(o) for o in offsets.tolist() for sign in (1, -1)]
+    return functional.pad(images, margins, padding)
 
 
 def _epochs_since_best(curve: list[dict[str, Any]]) -> int:
-    scores = [entry.get("validation_accuracy", epoch) for epoch, entry in enumerate(curve)]
+    scores = [e.get(_BALANCED, e.get("validation_accuracy", n)) for n, e in enumerate(curve)]
     return len(scores) - 1 - int(np.argmax(scores)) if scores else 0

@@ -20,7 +20,7 @@ from labelaudit.training.stage import Stage, cosine
 from labelaudit.training.suspicion import suspicion
 
 # Its estimator holds for this plan alone.
-_AFFORDABLE = Plan(epochs=50, batch=32, adam_rate=3e-3, largest_side=32)
+_AFFORDABLE = Plan(epochs=50, batch=32, adam_rate=3e-3, shift_padding="constant", largest_side=32)
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _score(trainer: Trainer, training: np.ndarray, base: LabelScores) -> LabelSc
     """The losses are those of phase 2, and the suggested classes those of phase 1."""
     rows, others = np.flatnonzero(training), np.flatnonzero(~training)
     brief = trainer.plan.architecture == _AFFORDABLE.architecture
-    stage = _brief_stage(trainer.plan) if brief else robust_stage(trainer, "pre-training")
+    stage = _brief_stage(trainer.plan) if brief else robust_stage(trainer, "pre-training", rows)
     network = trainer.run(stage, trainer.new_network(), rows)
     others_best = np.empty(len(training), int)
     for part in chunks(np.arange(len(training))):

@@ -34,6 +34,8 @@ class Stage:
     learning_rate: Schedule
     loss: Callable[[nn.Module, Batch], Tensor] = cross_entropy
     batch: int | None = None  # The plan's, if None.
+    warm_up: int = 0  # Epochs at the start, in which cross-entropy stands in for `loss`.
+    each_row_once: bool = False  # In an epoch, even where the plan balances the classes.
     before_step: Callable[[nn.Module], object] = lambda network: None
     before_epoch: Callable[[torch.optim.Optimizer, int], object] = lambda optimiser, epoch: None
     after_epoch: Callable[[nn.Module], object] = lambda network: None

@@ -25,11 +25,12 @@ def suspicion(
     """A score for each row of the trainer. `others` are scored without being trained on."""
     totals = torch.zeros(len(trainer.labels), device=trainer.device)
     epochs = trainer.plan.scaled(20)
+    weights = torch.as_tensor(trainer.class_weights(rows)).to(totals)
 
     def loss(network: nn.Module, batch: Batch) -> Tensor:
         losses = functional.cross_entropy(network(batch.images), batch.labels, reduction="none")
         totals[batch.rows] += losses.detach()
-        return losses.mean()
+        return (weights[batch.labels] * losses).mean()
 
     def score_others(network: nn.Module) -> None:
         if others is not None and len(others):
@@ -42,6 +43,7 @@ def suspicion(
         lambda epoch: sawtooth(epoch, min(10, epochs), trainer.plan.scoring_rate),
         loss,
         batch=trainer.plan.scoring_batch,
+        each_row_once=True,
         after_epoch=score_others,
         memory={"totals": totals},
     )

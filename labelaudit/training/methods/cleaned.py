@@ -12,6 +12,10 @@ from labelaudit.training.stage import Stage, cosine
 
 def train(trainer: Trainer, rows: np.ndarray, noise: Noise) -> nn.Module:
     # With Adam, since under SGD this loss gives up on the classes that it has not learnt at once.
-    epochs = trainer.plan.epochs
-    stage = Stage("cleaned", epochs, Adam, cosine(trainer.plan.adam_rate, epochs), softmax_gce)
-    return trainer.run(stage, trainer.new_network(), rows[~noise.suspect[rows]])
+    plan, kept = trainer.plan, rows[~noise.suspect[rows]]
+    schedule, warm_up = (
+        cosine(3 * plan.adam_rate, plan.epochs),
+        plan.warm_up(plan.epochs, len(kept)),
+    )
+    stage = Stage("cleaned", plan.epochs, Adam, schedule, softmax_gce, warm_up=warm_up)
+    return trainer.run(stage, trainer.new_network(), kept)

@@ -22,5 +22,6 @@ def train(trainer: Trainer, rows: np.ndarray, noise: Noise) -> nn.Module:
         return mixed_loss(logits, batch.labels, batch.labels[other], share)
 
     plan = trainer.plan
-    stage = Stage("mixup", plan.epochs, sgd(1e-4), steps(0.1, *map(plan.scaled, (100, 150))), loss)
+    schedule = steps(plan.high_sgd_rate, *map(plan.scaled, (100, 150)))
+    stage = Stage("mixup", plan.epochs, sgd(1e-4), schedule, loss)
     return trainer.run(stage, trainer.new_network(), rows)

@@ -26,10 +26,11 @@ def reweighted_loss(logits: Tensor, labels: Tensor, transition: Tensor) -> Tenso
 
 
 def train(trainer: Trainer, rows: np.ndarray, noise: Noise) -> nn.Module:
-    plan, epochs = trainer.plan, trainer.plan.scaled(20)
-    first = Stage(
-        "finding anchors", epochs, sgd(1e-4, momentum=0), steps(plan.sgd_rate), patience=epochs
-    )
+    plan = trainer.plan
+    # The anchors of a network that has learnt nothing give weights that favour one class.
+    epochs = max(plan.scaled(20), plan.warm_up(plan.epochs, len(rows)))
+    optimiser = sgd(1e-4, momentum=0.9 if plan.adapted else 0)
+    first = Stage("finding anchors", epochs, optimiser, steps(plan.sgd_rate), patience=epochs)
     network = trainer.run(first, trainer.new_network(), rows)
     candidates = trainer.logits(network, rows[:: -(-len(rows) // _MOST_CANDIDATES)])
     transition = transition_matrix(candidates.softmax(1)).to(trainer.device)

@@ -24,14 +24,16 @@ def train(trainer: Trainer, rows: np.ndarray, noise: Noise) -> nn.Module:
     targets = torch.eye(trainer.classes)[trainer.labels].to(trainer.device)
 
     def loss(network: nn.Module, batch: Batch) -> Tensor:
-        logits = network(batch.images)
-        if batch.epoch < plan.scaled(60):
-            return functional.cross_entropy(logits, batch.labels)
-        targets[batch.rows], value = adapted(targets[batch.rows], logits)
+        targets[batch.rows], value = adapted(targets[batch.rows], network(batch.images))
         return value
 
-    schedule = cosine(0.1, plan.epochs)
     stage = Stage(
-        "self-adaptive", plan.epochs, sgd(5e-4), schedule, loss, memory={"targets": targets}
+        "self-adaptive",
+        plan.epochs,
+        sgd(5e-4),
+        cosine(plan.high_sgd_rate, plan.epochs),
+        loss,
+        warm_up=max(plan.scaled(60), plan.warm_up(plan.epochs, len(rows))),
+        memory={"targets": targets},
     )
     return trainer.run(stage, trainer.new_network(), rows)

@@ -39,6 +39,7 @@ class Preprocessing:
 class ModelCard:
     classes: list[str]
     preprocessing: Preprocessing
+    at_chance: bool = False  # Its test did not show it to be better than a guess.
 
 
 def model_bytes(card: ModelCard, weights: Weights) -> bytes:

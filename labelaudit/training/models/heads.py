@@ -21,27 +21,31 @@ from labelaudit.scoring.suspects import within_class_limits
 from labelaudit.training.models import Task, Trained
 from labelaudit.training.models.file import Preprocessing, Weights
 
-# Every label keeps some say, so that no class can be explained away as noise.
-_LEAST_TRUST = 0.02
+# A label's say beside the noise model's. That model takes hard images for errors, and misjudges a
+# class's size, so the head learns mostly from it, but the boundaries are set mostly by the labels.
+_TRUST_IN_HEAD, _TRUST_IN_LINK = 0.25, 0.75
+_NEGLIGIBLE_SHARE = 0.01
 _TOLERATED_ERROR = 0.01  # Of a class's variance.
 
 
 def train_heads(task: Task, methods: Sequence[str], runtime: Runtime) -> list[Trained]:
-    features, whole = _best_features(task, runtime)
-    results = []
-    for method in methods:
-        head, cleaned = whole, method == "cleaned"
-        if cleaned and task.noise.forget_rate is not None:
-            head = _head(task, features, whole.rows[~task.noise.suspect[whole.rows]])
-        shares = _corrected(task, head) if cleaned else _given(task, head)
-        fit = head.fit_shares(shares)
-        slope, bias = _link(fit.predict(head.rows), shares)
-        linear = {"weights": fit.weights @ slope, "bias": fit.offset @ slope + bias}
-        weights = vars(head.kernel) | linear
-        curve = [{"stage": "left-out error as the penalty weakens", "loss": e} for e in fit.errors]
-        probabilities = head_probabilities(weights, features[task.test].vectors)
-        results.append(Trained(weights, _preprocessing(features), curve, probabilities))
-    return results
+    features, head = _best_features(task, runtime)
+    return [_train_head(task, features, head, cleaned=method == "cleaned") for method in methods]
+
+
+def _train_head(task: Task, features: Features, head: Head, *, cleaned: bool) -> Trained:
+    """`head` holds all that does not depend on the labels."""
+    if cleaned and task.noise.forget_rate is not None:
+        head = _head(task, features, head.rows[~task.noise.suspect[head.rows]])
+    given = _given(task, head)
+    correction = _posterior(task, head) - given if cleaned else 0
+    fit = head.fit_shares(given + (1 - _TRUST_IN_HEAD) * correction)
+    slope, bias = _link(fit.predict(head.rows), given + (1 - _TRUST_IN_LINK) * correction)
+    linear = {"weights": fit.weights @ slope, "bias": fit.offset @ slope + bias}
+    weights = vars(head.kernel) | linear
+    curve = [{"stage": "left-out error as the penalty weakens", "loss": e} for e in fit.errors]
+    probabilities = head_probabilities(weights, features[task.test].vectors)
+    return Trained(weights, _preprocessing(features), curve, probabilities)
 
 
 def _preprocessing(features: Features) -> Preprocessing:
@@ -103,15 +107,14 @@ def _augmented(
     return replace(features, vectors=Selection(features.vectors.stored, rows), hashes=usual.hashes)
 
 
-def _corrected(task: Task, head: Head) -> np.ndarray:
-    """The probability of each true class, in place of the label. No row is dropped."""
+def _posterior(task: Task, head: Head) -> np.ndarray:
+    """The probability of each true class. A reviewed label stands, as do most of a rare class's."""
     given, labels = _given(task, head), task.labels[head.rows]
     predict = head.fit_shares(given).predict
     model, scores = score_split(predict, head.rows, task.labels, task.groups.copy_sets)
     posterior = model.posterior(predict(head.rows), labels)
     kept = task.noise.reviewed[head.rows] | ~within_class_limits(scores, labels)
-    trust = np.where(kept, 1, _LEAST_TRUST).astype(np.float32)[:, None]
-    return trust * given + (1 - trust) * posterior
+    return np.where(kept[:, None], given, posterior).astype(np.float32)
 
 
 def _link(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -122,7 +125,7 @@ def _link(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarra
     from sklearn.linear_model import LogisticRegression
 
     classes, spread = shares.shape[1], scores.std() + 1e-12
-    rows, labels = np.nonzero(shares > _LEAST_TRUST / 2)
+    rows, labels = np.nonzero(shares > _NEGLIGIBLE_SHARE)
     weights = shares[rows, labels] / (classes * shares.mean(axis=0)[labels])
     link = LogisticRegression().fit(scores[rows] / spread, labels, weights)
     slope, bias = np.zeros((classes, classes)), np.full(classes, -1e4)

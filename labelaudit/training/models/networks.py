@@ -16,11 +16,14 @@ from labelaudit.training.models.file import NetworkShape, Preprocessing, Weights
 from labelaudit.training.pictures import load_pictures
 from labelaudit.training.plan import OWN_ARCHITECTURES, Plan
 
+_BATCH = 64  # For prediction.
+
 
 def train_networks(
     task: Task, methods: Sequence[str], plan: Plan, runtime: Runtime, *, announce: bool
 ) -> list[Trained]:
     """`announce` first says how long it will take."""
+    from labelaudit.training.architectures import input_side
     from labelaudit.training.loop import Trainer
     from labelaudit.training.methods import method_named
 
@@ -29,6 +32,7 @@ def train_networks(
     plan = plan.fitted_to(task.features[task.training].thumbnails)
     if plan.architecture not in OWN_ARCHITECTURES:
         plan = replace(plan, config=read_config(plan.architecture, runtime.cache))
+        plan = replace(plan, side=input_side(plan))
     shape = NetworkShape(plan.architecture, plan.config, plan.side)
     preprocessing = Preprocessing(EncoderSpec(volumes=plan.volumes, window=window), network=shape)
     sources = task.samples.sources.tolist()
@@ -75,4 +79,4 @@ def network_probabilities(
     network = build_network(plan, classes)
     network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     rows = np.arange(len(pictures))
-    return infer(network.to(device), pictures, rows, device, plan.batch).softmax(1).numpy()
+    return infer(network.to(device), pictures, rows, device, _BATCH).softmax(1).numpy()

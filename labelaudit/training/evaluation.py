@@ -1,0 +1,129 @@
+"""Test scores, with bootstrap intervals. Arrays in, numbers out."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+SCORES = ("accuracy", "balanced_accuracy", "f1", "auc")
+LEVEL = 0.95
+_RESAMPLES, _AT_ONCE = 1_000, 50
+_ROC_POINTS = np.linspace(0, 1, 101)
+_NEAR_CHANCE = 1.1  # Times the balanced accuracy of a guess.
+
+
+def evaluate(
+    labels: np.ndarray, probabilities: Mapping[str, np.ndarray], groups: np.ndarray, seed: int
+) -> dict[str, dict[str, Any]]:
+    """Each method's scores, and their differences from those of the method "plain".
+
+    Whole groups are resampled, since one patient's images are right or wrong together. All
+    methods share the resamples, so that a difference does not inherit the spread of both scores.
+    """
+    runs = {method: _Run(labels, values) for method, values in probabilities.items()}
+    parts = [[run.scores(counts) for run in runs.values()] for counts in _resamples(groups, seed)]
+    resampled = dict(zip(runs, np.concatenate(parts, axis=1), strict=True))
+    scores = {method: run.scores(np.ones((1, len(labels))))[0] for method, run in runs.items()}
+    results = {}
+    for method, run in runs.items():
+        result = _named(scores[method]) | {"intervals": _intervals(resampled[method])}
+        if method != "plain":
+            result["versus_plain"] = _named(scores[method] - scores["plain"]) | {
+                "intervals": _intervals(resampled[method] - resampled["plain"])
+            }
+        results[method] = result | {"at_chance": _at_chance(result, labels), "roc": run.roc()}
+    return results
+
+
+def _resamples(groups: np.ndarray, seed: int) -> Iterator[np.ndarray]:
+    """How often each row is drawn, as resamples x rows."""
+    names, numbers = np.unique(groups, return_inverse=True)
+    rng, chances = np.random.default_rng(seed), np.full(len(names), 1 / len(names))
+    for _ in range(_RESAMPLES // _AT_ONCE):
+        yield rng.multinomial(len(names), chances, _AT_ONCE)[:, numbers].astype(np.float32)
+
+
+class _Run:
+    """F1 is weighted by class size. AUC and ROC are means over each class against the rest."""
+
+    def __init__(self, labels: np.ndarray, probabilities: np.ndarray) -> None:
+        self._labels, self._probabilities = labels, probabilities
+        classes, predicted = probabilities.shape[1], probabilities.argmax(axis=1)
+        self._right = predicted == labels
+        self._given, self._predicted = _one_hot(labels, classes), _one_hot(predicted, classes)
+        present = np.unique(labels)
+        self._judged = present[1:] if classes == 2 or len(present) == 1 else present
+        self._positive = labels[:, None] == self._judged
+        self._placements = np.empty(self._positive.shape, np.float32)
+        for column, label in enumerate(self._judged):
+            self._placements[:, column] = _placements(labels == label, probabilities[:, label])
+
+    def scores(self, counts: np.ndarray) -> np.ndarray:
+        """SCORES for each line of `counts`, which says how often each row counts."""
+        sizes, hits = counts @ self._given, (counts * self._right) @ self._given
+        f1 = 2 * hits / np.maximum(sizes + counts @ self._predicted, 1)
+        total = sizes.sum(axis=1)
+        recall = _mean(hits / np.maximum(sizes, 1), sizes > 0)
+        weighted_f1 = (f1 * sizes).sum(axis=1) / total
+        return np.column_stack([hits.sum(axis=1) / total, recall, weighted_f1, self._auc(counts)])
+
+    def _auc(self, counts: np.ndarray) -> np.ndarray:
+        """To first order in the counts (DeLong et al., 1988), so no resample needs a new sort."""
+        sides = self._positive, ~self._positive
+        sizes = [counts @ side for side in sides]
+        means = [
+            counts @ (self._placements * side) / np.maximum(size, 1)
+            for side, size in zip(sides, sizes, strict=True)
+        ]
+        whole = self._placements.mean(axis=0, dtype=np.float64)
+        return _mean((sum(means) - whole).clip(0, 1), np.minimum(*sizes) > 0)
+
+    def roc(self) -> list[float]:
+        from sklearn.metrics import roc_curve
+
+        curves = [
+            np.interp(_ROC_POINTS, *roc_curve(self._labels == c, self._probabilities[:, c])[:2])
+            for c in self._judged
+        ]
+        return np.mean(curves, axis=0).round(4).tolist() if curves else []
+
+
+def _one_hot(labels: np.ndarray, classes: int) -> sparse.csr_array:
+    rows = np.arange(len(labels))
+    return sparse.csr_array((np.ones(len(rows)), (rows, labels)), shape=(len(rows), classes))
+
+
+def _placements(positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The share of the other side that each row is ranked rightly against. Ties count half."""
+    below = np.empty(len(scores))
+    for side in (positive, ~positive):
+        others = np.sort(scores[~side])
+        places = others.searchsorted(scores[side]) + others.searchsorted(scores[side], "right")
+        below[side] = places / 2 / len(others)
+    return np.where(positive, below, 1 - below)
+
+
+def _mean(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Of each line. NaN where nothing is marked."""
+    with np.errstate(invalid="ignore"):
+        return (values * among).sum(axis=1) / among.sum(axis=1)
+
+
+def _named(scores: np.ndarray) -> dict[str, Any]:
+    return {name: None if np.isnan(v) else float(v) for name, v in zip(SCORES, scores, strict=True)}
+
+
+def _intervals(resampled: np.ndarray) -> dict[str, list[float] | None]:
+    ends, defined = [(1 - LEVEL) / 2, (1 + LEVEL) / 2], (v[~np.isnan(v)] for v in resampled.T)
+    return {
+        name: np.quantile(values, ends).tolist() if len(values) else None
+        for name, values in zip(SCORES, defined, strict=True)
+    }
+
+
+def _at_chance(result: dict[str, Any], labels: np.ndarray) -> bool:
+    """Not clearly above a guess. Test rows of a single class cannot tell."""
+    guess = 1 / len(np.unique(labels))
+    low = result["intervals"]["balanced_accuracy"][0]
+    return guess < 1 and (low <= guess or result["balanced_accuracy"] < _NEAR_CHANCE * guess)
