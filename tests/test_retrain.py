@@ -305,7 +305,7 @@ def test_no_class_is_given_up_on_few_noisy_and_imbalanced_images(digits, method)
     parts = train.assign(label=noisy, split="train"), test.assign(label=test["truth"], split="test")
     pd.concat(parts).to_csv("few.csv", columns=["path", "label", "split"], index=False)
     runs = labelaudit.retrain("few.csv", methods=[method], epochs=20).runs
-    assert runs["balanced_accuracy"][0] > 0.8
+    assert runs["balanced_accuracy"][0] > 0.7  # Without one of the classes, at most 2/3.
 
 
 def test_a_network_learns_faint_marks_on_bright_images():

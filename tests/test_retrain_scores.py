@@ -148,7 +148,7 @@ def test_the_page_names_its_data_and_shows_every_score_unclipped(cli, tmp_path):
         assert f"The scores say nothing of '{markup}'" in page.inner_text("body")
         cleaned, plain = written()["runs"]
         shown = [float(cell.split()[0]) for cell in page.locator("td").all_inner_texts()]
-        scores = [100 * run[s] for run in (cleaned, plain, cleaned["versus_plain"]) for s in SCORES]
+        scores = [100 * run[s] for run in (cleaned, cleaned["versus_plain"], plain) for s in SCORES]
         assert shown == pytest.approx(scores, abs=0.051)
         assert page.locator("#roc figure polyline").count() == 2
         clipped = """texts => texts.filter(text => {

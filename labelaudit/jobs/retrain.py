@@ -31,7 +31,7 @@ from labelaudit.training.models.file import NAME, ModelCard, model_bytes
 from labelaudit.training.models.heads import train_heads
 from labelaudit.training.models.networks import train_networks
 from labelaudit.training.noise import Noise
-from labelaudit.training.plan import OWN_ARCHITECTURES, RECIPES, Plan
+from labelaudit.training.plan import RECIPES, Plan
 
 _HELD_OUT_NOTE = (
     "a fifth of the data, held out by patient or image before the audit; labels as given"
@@ -83,7 +83,7 @@ def retrain(
     methods = [methods] if isinstance(methods, str) else methods
     methods = [*dict.fromkeys([*(methods or [_RECIPE_METHODS[settings.recipe]]), "plain"])]
     plan = _plan(settings, methods, architecture, epochs)
-    if plan and plan.architecture not in OWN_ARCHITECTURES:  # So that a typo shows at once.
+    if plan and plan.pretrained:  # So that a typo shows at once.
         make_cache(settings.cache_folder)
         weights_file(plan.architecture, settings.cache_folder)
     loaded = load_dataset(dataset, settings.layout)
@@ -99,7 +99,7 @@ def retrain(
         results = train_networks(task, methods, plan, runtime, announce=bool(settings.recipe))
     content: dict[str, Any] = {
         "format": metrics.FORMAT,
-        "dataset": loaded.name,
+        "dataset": loaded.path.resolve().name if loaded.path else loaded.name,
         "model": NAME,
         "architecture": plan.architecture if plan else "probe",
         **_scores(task, classes, dict(zip(methods, results, strict=True))),

@@ -24,7 +24,7 @@ def warnings(content: Fields) -> list[str]:
     test, lines = content["test"], []
     for number, run in enumerate(content["runs"]):
         if run["at_chance"]:
-            marked = "" if number else " Do not use it: it is saved with this warning."
+            marked = "" if number else " Do not rely on it: it is saved with this warning."
             lines.append(f"The {run['method']} model is not clearly better than chance.{marked}")
     for reason, count in test["skipped"].items():
         lines.append(f"The scores leave out {counted(count, 'test sample')}: {reason}.")
@@ -59,12 +59,13 @@ def _sign(interval: list[float] | None) -> int:
 
 
 def score_table(runs: list[Fields]) -> list[tuple[str, list[tuple[str, str]]]]:
-    """Each line's name, and its scores and intervals in %: the runs, then their differences."""
-    lines = [(run["method"], _cells(run, "")) for run in runs]
-    robust = (run for run in runs if "versus_plain" in run)
-    return lines + [
-        (f"{run['method']} - plain", _cells(run["versus_plain"], "+")) for run in robust
-    ]
+    """Each line's name, and its scores and intervals in %. A run's difference follows it."""
+    lines = []
+    for run in runs:
+        lines.append((run["method"], _cells(run, "")))
+        if "versus_plain" in run:
+            lines.append(("vs plain", _cells(run["versus_plain"], "+")))
+    return lines
 
 
 def _cells(scores: Fields, sign: str) -> list[tuple[str, str]]:

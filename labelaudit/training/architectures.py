@@ -8,12 +8,12 @@ from torch import nn
 from torch.nn import functional
 
 from labelaudit.core.errors import InputError
-from labelaudit.training.plan import OWN_ARCHITECTURES, Plan
+from labelaudit.training.plan import Plan
 
 
 def build_network(plan: Plan, classes: int, cache: Path | None = None) -> nn.Module:
     """A timm model starts from pretrained weights, fetched into `cache`, unless that is None."""
-    if plan.architecture in OWN_ARCHITECTURES:
+    if not plan.pretrained:
         build = _compact if plan.architecture == "compact" else _resnet18
         return build(3 if plan.volumes else 2, classes)
     if plan.volumes:

@@ -76,7 +76,8 @@ class Trainer:
                 with self._seeded(len(self._checkpoints), len(curve)):
                     loss = self._epoch(stage, network, optimiser, rows, len(curve))
                 stage.after_epoch(network)
-                curve.append({"stage": stage.name, "loss": loss} | self._validate(network))
+                name = f"{stage.name}, warm-up" if len(curve) < stage.warm_up else stage.name
+                curve.append({"stage": name, "loss": loss} | self._validate(network))
                 if stage.patience and not _epochs_since_best(curve):
                     best = copy.deepcopy(network.state_dict())
                 state = {"network": network.state_dict(), "memory": stage.memory, "best": best}

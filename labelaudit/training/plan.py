@@ -8,10 +8,10 @@ import numpy as np
 
 from labelaudit.features.thumbnails import Thumbnails
 
-OWN_ARCHITECTURES = ("compact", "resnet18")
+_OWN_ARCHITECTURES = ("compact", "resnet18")
 # The published schedules take tens of thousands of steps. Far below this, nothing converges.
 _LEAST_STEPS, _WARM_UP_STEPS = 1_500, 1_000
-_USUAL_EPOCHS, _SMALLEST_BATCH = 30, 16
+_USUAL_EPOCHS, _MOST_EPOCHS, _SMALLEST_BATCH = 30, 100, 16
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,10 @@ class Plan:
     volumes: bool = False
     config: str = ""  # timm's, for one of its architectures.
 
+    @property
+    def pretrained(self) -> bool:
+        return self.architecture not in _OWN_ARCHITECTURES
+
     def scaled(self, epochs: float, of: float = 200) -> int:
         """A published count of epochs, in proportion to this run's length."""
         return max(1, round(epochs * self.epochs / of))
@@ -53,22 +57,22 @@ class Plan:
     def fitted_to(self, thumbnails: Thumbnails) -> "Plan":
         volumes = bool(thumbnails.is_volume.mean() > 0.5)
         native = int(np.clip(np.median(thumbnails.side), 16, 32 if volumes else self.largest_side))
-        pretrained = self.architecture not in OWN_ARCHITECTURES
         return replace(
             self.suited_to(len(thumbnails)),
-            side=self.side or (224 if pretrained else native),
+            side=self.side or (224 if self.pretrained else native),
             volumes=volumes,
             # Rates that suit random weights would wipe out pretrained ones.
-            rate_factor=0.1 if pretrained and self.adapted else 1,
+            rate_factor=0.1 if self.pretrained and self.adapted else 1,
         )
 
     def suited_to(self, rows: int) -> "Plan":
-        """Few rows get their steps from smaller batches, and then from more epochs."""
+        """Few rows get their steps from smaller batches, and without pretraining, more epochs."""
         batch = self.batch or int(
             np.clip(rows * (self.epochs or _USUAL_EPOCHS) / _LEAST_STEPS, _SMALLEST_BATCH, 64)
         )
-        enough = round(_LEAST_STEPS / math.ceil(rows / batch))
-        return replace(self, batch=batch, epochs=self.epochs or max(_USUAL_EPOCHS, enough))
+        enough = 0 if self.pretrained else round(_LEAST_STEPS / math.ceil(rows / batch))
+        epochs = self.epochs or int(np.clip(enough, _USUAL_EPOCHS, _MOST_EPOCHS))
+        return replace(self, batch=batch, epochs=epochs)
 
 
 RECIPES = {

@@ -22,4 +22,5 @@ def sparse_gce(
 
 
 def penalty_weight(epoch: float) -> float:
-    return 1.2 * 1.03**epoch
+    """It stops growing where the longest published run ends."""
+    return 1.2 * 1.03 ** min(epoch, 200)

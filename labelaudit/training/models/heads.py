@@ -21,9 +21,11 @@ from labelaudit.scoring.suspects import within_class_limits
 from labelaudit.training.models import Task, Trained
 from labelaudit.training.models.file import Preprocessing, Weights
 
-# A label's say beside the noise model's. That model takes hard images for errors, and misjudges a
-# class's size, so the head learns mostly from it, but the boundaries are set mostly by the labels.
-_TRUST_IN_HEAD, _TRUST_IN_LINK = 0.25, 0.75
+# A label's say beside the noise model's, which takes some hard images for errors.
+_LEAST_TRUST = 0.25
+# That model also misjudges the sizes of classes that overlap, so the labels set the boundaries,
+# unless plain errors swamp one. From the first share of that label to the second, it takes over.
+_SWAMPED = (0.25, 0.75)
 _NEGLIGIBLE_SHARE = 0.01
 _TOLERATED_ERROR = 0.01  # Of a class's variance.
 
@@ -38,9 +40,9 @@ def _train_head(task: Task, features: Features, head: Head, *, cleaned: bool) ->
     if cleaned and task.noise.forget_rate is not None:
         head = _head(task, features, head.rows[~task.noise.suspect[head.rows]])
     given = _given(task, head)
-    correction = _posterior(task, head) - given if cleaned else 0
-    fit = head.fit_shares(given + (1 - _TRUST_IN_HEAD) * correction)
-    slope, bias = _link(fit.predict(head.rows), given + (1 - _TRUST_IN_LINK) * correction)
+    learnt, linked = _corrected(task, head) if cleaned else (given, given)
+    fit = head.fit_shares(learnt)
+    slope, bias = _link(fit.predict(head.rows), linked)
     linear = {"weights": fit.weights @ slope, "bias": fit.offset @ slope + bias}
     weights = vars(head.kernel) | linear
     curve = [{"stage": "left-out error as the penalty weakens", "loss": e} for e in fit.errors]
@@ -107,14 +109,20 @@ def _augmented(
     return replace(features, vectors=Selection(features.vectors.stored, rows), hashes=usual.hashes)
 
 
-def _posterior(task: Task, head: Head) -> np.ndarray:
-    """The probability of each true class. A reviewed label stands, as do most of a rare class's."""
+def _corrected(task: Task, head: Head) -> tuple[np.ndarray, np.ndarray]:
+    """Labels moved towards each true class's probability: for the head, and for its link.
+
+    No row is dropped. A reviewed label stands, and so do most of a rare class's.
+    """
     given, labels = _given(task, head), task.labels[head.rows]
     predict = head.fit_shares(given).predict
     model, scores = score_split(predict, head.rows, task.labels, task.groups.copy_sets)
     posterior = model.posterior(predict(head.rows), labels)
     kept = task.noise.reviewed[head.rows] | ~within_class_limits(scores, labels)
-    return np.where(kept[:, None], given, posterior).astype(np.float32)
+    correction = np.where(kept[:, None], 0, posterior - given).astype(np.float32)
+    # Never all the way, so that no class can be explained away as noise.
+    swamped = float(np.interp(model.plain_rates.max(), _SWAMPED, (0, 0.98)))
+    return given + (1 - _LEAST_TRUST) * correction, given + swamped * correction
 
 
 def _link(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

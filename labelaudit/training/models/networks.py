@@ -14,7 +14,7 @@ from labelaudit.features.values import ImageFeatures
 from labelaudit.training.models import Task, Trained
 from labelaudit.training.models.file import NetworkShape, Preprocessing, Weights
 from labelaudit.training.pictures import load_pictures
-from labelaudit.training.plan import OWN_ARCHITECTURES, Plan
+from labelaudit.training.plan import Plan
 
 _BATCH = 64  # For prediction.
 
@@ -30,7 +30,7 @@ def train_networks(
     assert isinstance(task.features, ImageFeatures)
     device, window = choose_device(runtime.device), task.features.spec.window
     plan = plan.fitted_to(task.features[task.training].thumbnails)
-    if plan.architecture not in OWN_ARCHITECTURES:
+    if plan.pretrained:
         plan = replace(plan, config=read_config(plan.architecture, runtime.cache))
         plan = replace(plan, side=input_side(plan))
     shape = NetworkShape(plan.architecture, plan.config, plan.side)
