@@ -21,27 +21,33 @@ from labelaudit.scoring.suspects import within_class_limits
 from labelaudit.training.models import Task, Trained
 from labelaudit.training.models.file import Preprocessing, Weights
 
-# Every label keeps some say, so that no class can be explained away as noise.
-_LEAST_TRUST = 0.02
+# A label's say beside the noise model's, which takes some hard images for errors.
+_LEAST_TRUST = 0.25
+# That model also misjudges the sizes of classes that overlap, so the labels set the boundaries,
+# unless plain errors swamp one. From the first share of that label to the second, it takes over.
+_SWAMPED = (0.25, 0.75)
+_NEGLIGIBLE_SHARE = 0.01
 _TOLERATED_ERROR = 0.01  # Of a class's variance.
 
 
 def train_heads(task: Task, methods: Sequence[str], runtime: Runtime) -> list[Trained]:
-    features, whole = _best_features(task, runtime)
-    results = []
-    for method in methods:
-        head, cleaned = whole, method == "cleaned"
-        if cleaned and task.noise.forget_rate is not None:
-            head = _head(task, features, whole.rows[~task.noise.suspect[whole.rows]])
-        shares = _corrected(task, head) if cleaned else _given(task, head)
-        fit = head.fit_shares(shares)
-        slope, bias = _link(fit.predict(head.rows), shares)
-        linear = {"weights": fit.weights @ slope, "bias": fit.offset @ slope + bias}
-        weights = vars(head.kernel) | linear
-        curve = [{"stage": "left-out error as the penalty weakens", "loss": e} for e in fit.errors]
-        probabilities = head_probabilities(weights, features[task.test].vectors)
-        results.append(Trained(weights, _preprocessing(features), curve, probabilities))
-    return results
+    features, head = _best_features(task, runtime)
+    return [_train_head(task, features, head, cleaned=method == "cleaned") for method in methods]
+
+
+def _train_head(task: Task, features: Features, head: Head, *, cleaned: bool) -> Trained:
+    """`head` holds all that does not depend on the labels."""
+    if cleaned and task.noise.forget_rate is not None:
+        head = _head(task, features, head.rows[~task.noise.suspect[head.rows]])
+    given = _given(task, head)
+    learnt, linked = _corrected(task, head) if cleaned else (given, given)
+    fit = head.fit_shares(learnt)
+    slope, bias = _link(fit.predict(head.rows), linked)
+    linear = {"weights": fit.weights @ slope, "bias": fit.offset @ slope + bias}
+    weights = vars(head.kernel) | linear
+    curve = [{"stage": "left-out error as the penalty weakens", "loss": e} for e in fit.errors]
+    probabilities = head_probabilities(weights, features[task.test].vectors)
+    return Trained(weights, _preprocessing(features), curve, probabilities)
 
 
 def _preprocessing(features: Features) -> Preprocessing:
@@ -103,15 +109,20 @@ def _augmented(
     return replace(features, vectors=Selection(features.vectors.stored, rows), hashes=usual.hashes)
 
 
-def _corrected(task: Task, head: Head) -> np.ndarray:
-    """The probability of each true class, in place of the label. No row is dropped."""
+def _corrected(task: Task, head: Head) -> tuple[np.ndarray, np.ndarray]:
+    """Labels moved towards each true class's probability: for the head, and for its link.
+
+    No row is dropped. A reviewed label stands, and so do most of a rare class's.
+    """
     given, labels = _given(task, head), task.labels[head.rows]
     predict = head.fit_shares(given).predict
     model, scores = score_split(predict, head.rows, task.labels, task.groups.copy_sets)
     posterior = model.posterior(predict(head.rows), labels)
     kept = task.noise.reviewed[head.rows] | ~within_class_limits(scores, labels)
-    trust = np.where(kept, 1, _LEAST_TRUST).astype(np.float32)[:, None]
-    return trust * given + (1 - trust) * posterior
+    correction = np.where(kept[:, None], 0, posterior - given).astype(np.float32)
+    # Never all the way, so that no class can be explained away as noise.
+    swamped = float(np.interp(model.plain_rates.max(), _SWAMPED, (0, 0.98)))
+    return given + (1 - _LEAST_TRUST) * correction, given + swamped * correction
 
 
 def _link(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -122,7 +133,7 @@ def _link(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarra
     from sklearn.linear_model import LogisticRegression
 
     classes, spread = shares.shape[1], scores.std() + 1e-12
-    rows, labels = np.nonzero(shares > _LEAST_TRUST / 2)
+    rows, labels = np.nonzero(shares > _NEGLIGIBLE_SHARE)
     weights = shares[rows, labels] / (classes * shares.mean(axis=0)[labels])
     link = LogisticRegression().fit(scores[rows] / spread, labels, weights)
     slope, bias = np.zeros((classes, classes)), np.full(classes, -1e4)
