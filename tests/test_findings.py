@@ -240,3 +240,20 @@ def test_typed_columns_stay_numbers_when_a_cell_becomes_unknown(chest, kind):
     written = pd.read_parquet(labelaudit.clean("typed.parquet", SETTINGS).files[0])
     for cleaned in (written, labelaudit.clean(table, SETTINGS).cleaned):
         assert set(cleaned["Mass"]) == {-1, 0, 1}
+
+
+def test_retrain_learns_every_finding_and_predict_lists_them(cli, chest):
+    chest.table.assign(Mass=chest.table["Mass"].mask(chest.table.index < 50, -1)).to_csv(
+        "columns.csv", index=False
+    )
+    assert "Pleural Effusion" in cli("retrain", "columns.csv", *VECTORS).out
+    scores = json.loads(Path("labelaudit-model/metrics.json").read_text())
+    each = [row["runs"][0]["auc"] for row in scores["by_finding"]]
+    assert scores["runs"][0]["auc"] == pytest.approx(np.mean(each)) and min(each) > 0.85
+    labels = labelaudit.predict("labelaudit-model", "lists.csv", SETTINGS).labels
+    assert (labels["label"] == as_lists(chest.truth)).mean() > 0.97
+    assert ((labels["p_Mass"] > 0.5) == chest.truth[:, 1]).mean() > 0.98
+    assert (
+        "choose one"
+        in cli("retrain", "columns.csv", "--epochs", 1, "--path-column", "id", exits=2).err
+    )

@@ -144,3 +144,12 @@ def test_a_study_is_written_as_its_views_only_if_they_fare_differently():
     dataset = load(["s1", "s2"], [*files, "set/s1/pa_mask.png"])
     Path("out.csv").write_bytes(dataset.manifest([0, 1, 2], {0: "c1", 1: "c1"}))
     assert read_csv("out.csv").to_numpy().tolist() == [["s1", "c1"], ["s2/pa.png", "c1"]]
+
+
+@pytest.mark.parametrize(("tested", "patients"), [((1, 2), 7), ((2, 5), 5), ((1, 2, 3, 4, 5), 5)])
+def test_patients_that_each_split_numbers_afresh_are_no_leak(tested, patients):
+    from labelaudit.data.find_groups import groups_in_paths
+
+    paths = [f"train/a/patient_0{n}/x.png" for n in range(1, 6)]
+    paths += [f"test/a/patient_0{n}/x.png" for n in tested]
+    assert len(set(groups_in_paths(paths, {"a"})[0])) == patients

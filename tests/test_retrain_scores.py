@@ -12,7 +12,7 @@ from sklearn import metrics
 
 import labelaudit
 from labelaudit.data.noise import plant_noise
-from labelaudit.training.evaluation import SCORES, evaluate
+from labelaudit.training.evaluation import SCORES, HeldOut, evaluate
 
 EMBEDDED = ("table.csv", "--embeddings", "vectors.npy")
 
@@ -50,7 +50,7 @@ def test_scores_and_intervals_are_those_of_scikit_learn_on_resamples(classes):
             np.mean([metrics.roc_auc_score(truth == c, values[rows, c]) for c in judged]),
         ]
 
-    found = evaluate(labels, {"plain": values}, np.arange(300), 0)["plain"]
+    found = evaluate([HeldOut(labels, {"plain": values}, np.arange(300))], 0)["plain"]
     assert [found[score] for score in SCORES] == pytest.approx(expected(np.arange(300)), abs=1e-5)
     spreads = np.std([expected(rng.integers(0, 300, 300)) for _ in range(100)], axis=0)
     assert [width(found, score) for score in SCORES] == pytest.approx(3.92 * spreads, rel=0.2)
@@ -59,8 +59,8 @@ def test_scores_and_intervals_are_those_of_scikit_learn_on_resamples(classes):
 def test_more_images_of_the_same_patients_do_not_narrow_an_interval():
     labels = np.arange(100) % 2
     values, rows = guesses(labels, 1, np.random.default_rng(0)), np.arange(100).repeat(9)
-    once = evaluate(labels, {"plain": values}, np.arange(100), 0)["plain"]
-    often = evaluate(labels[rows], {"plain": values[rows]}, rows, 0)["plain"]
+    once = evaluate([HeldOut(labels, {"plain": values}, np.arange(100))], 0)["plain"]
+    often = evaluate([HeldOut(labels[rows], {"plain": values[rows]}, rows)], 0)["plain"]
     assert [width(often, s) for s in SCORES] == pytest.approx(
         [width(once, s) for s in SCORES], 1e-4
     )
@@ -70,7 +70,7 @@ def test_a_difference_is_paired():
     labels = np.arange(400) % 2
     plain = guesses(labels, 1, np.random.default_rng(0))
     better = np.r_[np.eye(2)[labels[:40]], plain[40:]]
-    found = evaluate(labels, {"cleaned": better, "plain": plain}, np.arange(400), 0)
+    found = evaluate([HeldOut(labels, {"cleaned": better, "plain": plain}, np.arange(400))], 0)
     assert found["cleaned"]["intervals"]["accuracy"][0] < found["plain"]["accuracy"]
     assert found["cleaned"]["versus_plain"]["intervals"]["accuracy"][0] > 0
 

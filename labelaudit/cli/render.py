@@ -164,7 +164,7 @@ def export(result: "Export") -> None:
     splits = ", ".join(f"{count:,} in {split}" for split, count in sizes.items())
     say(f"Exported {counted(len(result.manifest), 'image')} to {result.folder}: {splits}.", "bold")
     for reason, count in result.left_out["reason"].value_counts().items():
-        say(f"Left out {count:,}: {reason}.")
+        say(f"Left out {counted(count, 'row')}: {reason}.")
     for line in result.remains[:_ROWS]:
         say(line, "yellow")
     say("QUALITY.md accounts for every row.")

@@ -27,6 +27,10 @@ def retraining(result: "Retraining") -> None:
         scores, intervals = zip(*cells, strict=True)
         rows += [(name, *scores), ("", *intervals)]
     show_table(("Method", *TITLES.values()), rows)
+    if findings := content.get("by_finding"):
+        say("Those are the means over the findings. For each, the saved model has:")
+        each = ((row["label_column"], score_table(row["runs"])[0][1]) for row in findings)
+        show_table(("Finding", *TITLES.values()), ((n, *(s for s, _ in own)) for n, own in each))
     say(content["conclusion"], "bold")
     for line in warnings(content):
         say(line, "yellow")

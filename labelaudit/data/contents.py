@@ -42,7 +42,7 @@ def read_contents(
 ) -> Contents:
     found: list[Content] = []
     with runtime.progress.task("Reading files", len(sources)) as advance:
-        for batch in map_batches(read, sources.tolist(), 256, runtime.workers):
+        for batch in map_batches(read, sources.tolist(), 256):
             found += batch
             advance(len(batch))
     return Contents(*(objects([entry[field] for entry in found]) for field in range(3)))

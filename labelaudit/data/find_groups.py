@@ -1,11 +1,12 @@
 """Groups that a dataset states only in its paths: patients' folders, and versions of one image."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from itertools import zip_longest
 
 from labelaudit.core.errors import counted
+from labelaudit.data.splits import is_split
 from labelaudit.data.tree import stem
 
 _ID = re.compile(r"(\D*?)[\W_]*\d+(?:[\W_]\d+)*")
@@ -60,7 +61,21 @@ def _patient_folders(folders: Sequence[str], classes: Collection[str]) -> list[s
     depths += [depth for depth, names in free.items() if _are_many_ids(names, len(classes))]
     if not depths:
         return None
-    return ["".join(parts[folder][depths[0] : depths[0] + 1]) for folder in folders]
+    names = {folder: "".join(own[depths[0] : depths[0] + 1]) for folder, own in parts.items()}
+    splits = {f: next(filter(is_split, own[: depths[0]]), "") for f, own in parts.items()}
+    if _numbered_afresh(names, splits):
+        names = {folder: name and f"{splits[folder]}/{name}" for folder, name in names.items()}
+    return [names[folder] for folder in folders]
+
+
+def _numbered_afresh(names: Mapping[str, str], splits: Mapping[str, str]) -> bool:
+    """Whether each split counts its patients from 1, and to another end. Both go by folder."""
+    numbers: dict[str, set[int]] = defaultdict(set)
+    for folder, name in names.items():
+        numbers[splits[folder]].update(map(int, re.findall(r"\d{1,9}", name)[:1]))
+    runs = [*filter(None, numbers.values())]
+    gapless = all(min(run) <= 1 and len(run) == max(run) - min(run) + 1 for run in runs)
+    return gapless and len({len(run) for run in runs}) > 1
 
 
 def _are_many_ids(names: Collection[str], classes: int) -> bool:

@@ -3,6 +3,7 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -18,14 +19,17 @@ from labelaudit.data.pixels.sources import (
     open_source,
     slice_files,
 )
-from labelaudit.data.samples import Samples
+from labelaudit.data.samples import Samples, objects
 from labelaudit.exporting.names import Names, folder_names, split_suffix
 
 MANIFEST, ACCOUNT = "manifest.csv", "QUALITY.md"
 
 
-def plan_paths(samples: Samples) -> list[str]:
-    """SPLIT/CLASS/FILE for each sample."""
+def plan_paths(samples: Samples, *, multi_label: bool) -> list[str]:
+    """SPLIT/CLASS/FILE for each sample. Of several findings, the class is those present."""
+    if multi_label:
+        present = ([n for n in own.split("|") if not n.endswith("?")] for own in samples.labels)
+        samples = replace(samples, labels=objects(["+".join(own) or "unknown" for own in present]))
     splits = folder_names(samples.splits.tolist(), [MANIFEST, ACCOUNT])
     classes, paths = folder_names(samples.labels.tolist()), []
     names: dict[str, Names] = defaultdict(Names)

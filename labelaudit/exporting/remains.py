@@ -25,10 +25,16 @@ def what_remains(audit: Result, kept: Embedded, groups: Groups, *, redrawn: bool
             f"Conflicts: {counted(len(conflicts), 'held-out or reviewed image')} with a copy under "
             f"another label: {some(samples.ids[conflicts], 20)}."
         )
+    if spare := pd.Index(groups.copy_sets[samples.held_out]).duplicated().sum():
+        lines.append(f"Held-out copies of other held-out images, which all stay: {spare:,}.")
     for kinds, what in _UNREVIEWED.items():
         if count := np.isin(audit.rows_with(*kinds), samples.rows).sum():
             lines.append(f"Unreviewed: {counted(count, 'image')} {what}.")
     sizes = pd.crosstab(samples.labels, samples.splits)
+    if audit.dataset.label_column.findings:
+        unknown = counted(sum(label.count("?") for label in samples.labels), "unknown cell")
+        lines.append(f"Train from manifest.csv, not the folders, and mask its {unknown} (-1).")
+        sizes = sizes[[]]
     for split in sizes.columns[(sizes == 0).any()]:
         lines.append(
             f"The split {split!r} has no {some(sizes.index[sizes[split] == 0])}, so a loader that "

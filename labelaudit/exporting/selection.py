@@ -16,9 +16,9 @@ from labelaudit.issues.leaks import has_partner
 from labelaudit.result import Audit
 from labelaudit.similarity import Groups, find_groups
 
-SUSPECT = "its label is probably wrong"
-CONFLICT = "a copy has another label, and no review has settled it"
-LEAK = "a held-out split has a copy of it, or its patient"
+SUSPECT = "label probably wrong"
+CONFLICT = "copies with different labels, not settled by a review"
+LEAK = "a copy or the patient is in a held-out split"
 COPY = "a copy of a row that was kept"
 _MOST_SEARCHES = 5
 

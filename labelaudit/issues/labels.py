@@ -1,5 +1,6 @@
 """Labels that the model disputes. A suspect may be removed unseen, and a doubtful one never."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -43,3 +44,13 @@ def with_grades(found: Issues, grades_off: np.ndarray) -> Issues:
         found.kinds == "conflict", found.details, found.details + words.astype(object)
     )
     return replace(found, details=details, scores=distances)
+
+
+def with_votes(found: Issues, votes: np.ndarray) -> Issues:
+    """With the count of each class's votes in the detail. `votes` has a line for each issue."""
+    counts = (Counter(filter(None, own)).most_common() for own in votes)
+    texts = np.array(
+        ["; votes: " + ", ".join(f"{n} for {c}" for c, n in own) for own in counts], object
+    )
+    details = [text.replace("the model disputes it", "still open") for text in found.details]
+    return replace(found, details=np.array(details, object) + texts)

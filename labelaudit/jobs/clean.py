@@ -104,7 +104,8 @@ def clean(
     destination = Destination(files, [loaded], settings.input_files, overwrite)
     audit = run_audit(loaded, settings, progress)
     if not audit.may_remove and not sources:
-        raise CannotTellError(f"{audit.reason} Nothing was written.")
+        hint = " A scan writes consensus.csv all the same." * loaded.label_column.is_consensus
+        raise CannotTellError(f"{audit.reason} Nothing was written.{hint}")
     new_labels = audit.corrections(relabel=relabel)
     removed = [row for row in audit.removed_rows if row not in new_labels]
     parts = [(loaded.rows_without(removed), new_labels), (removed, {}), (sorted(new_labels), {})]

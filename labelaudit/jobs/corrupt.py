@@ -12,6 +12,7 @@ from labelaudit.core.options import PathLike, PathOrData
 from labelaudit.core.settings import DEFAULTS, NoiseKind, Settings, require_choice, require_fraction
 from labelaudit.data import Dataset, load_dataset
 from labelaudit.data.dataset import with_own_manifest
+from labelaudit.data.label_kinds import require_plain_labels
 from labelaudit.data.layouts.medmnist import relabelled_archive
 from labelaudit.data.noise import plant_noise
 from labelaudit.data.samples import objects
@@ -57,6 +58,7 @@ def corrupt(
     require_fraction("--rate", rate)
     require_choice("--noise", noise, NoiseKind)
     loaded = load_dataset(dataset, settings.layout)
+    require_plain_labels(loaded, "corrupt")
     archive = loaded.path if loaded.path and loaded.path.suffix.lower() == ".npz" else None
     file = loaded.output(output, "noisy", ".npz" if archive else None)
     if file and file.suffix == ".npz" and not archive:
@@ -86,8 +88,7 @@ def _new_labels(dataset: Dataset, rate: float, noise: NoiseKind, seed: int) -> d
 
 
 def _truth(dataset: Dataset, new_labels: dict[int, str]) -> pd.DataFrame:
-    true, noisy = dataset.samples.labels, dataset.samples.labels.copy()
-    noisy[[*new_labels]] = [*new_labels.values()]
+    true, noisy = dataset.samples.labels, dataset.labels_after(new_labels)
     columns = {"id": dataset.samples.ids, "label": noisy, "true_label": true}
     return pd.DataFrame(columns | {"wrong": noisy != true}, dataset.table.index)
 

@@ -83,7 +83,14 @@ def export(
     samples = replace(samples, splits=_named(samples))
     manifest, left_out = _manifest(loaded, samples), _left_out(loaded, kept.skipped)
     name = loaded.path.resolve().name if loaded.path else loaded.name
-    account = write_account(name, manifest, left_out, audit.headline(), paragraphs(audit), remains)
+    account = write_account(
+        name,
+        manifest,
+        left_out,
+        [*loaded.notices, *audit.headline(), *_annotators(audit)],
+        paragraphs(audit),
+        remains,
+    )
     with destination.writing() as folder:
         write_images(folder, samples, manifest["path"].tolist(), link, settings.runtime(progress))
         (folder / MANIFEST).write_bytes(
@@ -108,6 +115,15 @@ def _as_decided(
     return decided.after_drops(audit.decisions.dropped)
 
 
+def _annotators(audit: Result) -> list[str]:
+    if not isinstance(audit, Audit) or not audit.dataset.label_column.is_consensus:
+        return []
+    assert audit.annotators is not None
+    rates = audit.annotators.dropna(subset="error_rate")[["annotator", "error_rate"]].to_numpy()
+    each = ", ".join(f"{name} {rate:.1%}" for name, rate in rates)
+    return [f"The labels are a consensus of the votes and the images. Error rates: {each}."]
+
+
 def _named(samples: Samples) -> np.ndarray:
     """Beside a training split, rows with none are held out."""
     blank = np.where(samples.held_out, "holdout", "train").astype(object)
@@ -116,7 +132,7 @@ def _named(samples: Samples) -> np.ndarray:
 
 def _manifest(dataset: Dataset, samples: Samples) -> pd.DataFrame:
     columns = {
-        "path": plan_paths(samples),
+        "path": plan_paths(samples, multi_label=bool(dataset.label_column.findings)),
         "label": samples.labels,
         "split": samples.splits,
         "group": samples.groups,

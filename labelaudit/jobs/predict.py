@@ -8,11 +8,13 @@ import pandas as pd
 
 from labelaudit.core.errors import InputError
 from labelaudit.core.options import PathLike, PathOrData, Runtime, SuppliedVectors
+from labelaudit.core.parallel import with_threads
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.settings import DEFAULTS, Settings
 from labelaudit.core.windows import AUTO
 from labelaudit.data import Dataset, load_unlabelled
 from labelaudit.data.contents import skip_unreadable
+from labelaudit.data.manifests.findings import NO_FINDING
 from labelaudit.features import Embedded, embed
 from labelaudit.features.encoders.backbones import restore_backbone
 from labelaudit.features.encoders.spec import EncoderSpec
@@ -38,6 +40,7 @@ class Prediction:
     at_chance: bool = False
 
 
+@with_threads
 def predict(
     model: PathLike,
     data: PathOrData,
@@ -73,10 +76,14 @@ def predict(
         sources, classes = embedded.samples.sources.tolist(), len(card.classes)
         values = network_probabilities(weights, how.network, source, classes, sources, runtime)
     elif embedded.features.vectors.shape[1] == len(weights["mean"]):
-        values = head_probabilities(weights, embedded.features.vectors)
+        values = head_probabilities(
+            weights, embedded.features.vectors, multi_label=card.multi_label
+        )
     else:
         raise InputError(f"The model takes vectors of {len(weights['mean'])} numbers.")
-    result = _prediction(dataset, embedded, pd.DataFrame(values, columns=card.classes))
+    result = _prediction(
+        dataset, embedded, pd.DataFrame(values, columns=card.classes), card.multi_label
+    )
     result = replace(result, at_chance=card.at_chance)
     destination.write([spreadsheet_csv(result.labels)] if output else [])
     return result
@@ -112,12 +119,19 @@ def _embed(dataset: Dataset, source: EncoderSpec | SuppliedVectors, runtime: Run
     return Embedded(embedded.samples[fits], embedded.features[fits], skipped)
 
 
-def _prediction(dataset: Dataset, embedded: Embedded, probabilities: pd.DataFrame) -> Prediction:
+def _prediction(
+    dataset: Dataset, embedded: Embedded, probabilities: pd.DataFrame, multi_label: bool
+) -> Prediction:
     probabilities = probabilities.set_axis(embedded.samples.rows).sort_index().sort_index(axis=1)
     reasons = np.full(len(dataset.samples), "", object)
     reasons[embedded.skipped.rows] = embedded.skipped.reasons
-    labels = pd.DataFrame({"id": dataset.samples.ids}).assign(
-        label=probabilities.idxmax(axis=1), confidence=probabilities.max(axis=1), skipped=reasons
-    )
+    label, confidence = probabilities.idxmax(axis=1), probabilities.max(axis=1)
+    if multi_label:
+        lists = ("|".join(probabilities.columns[row]) for row in probabilities.to_numpy() > 0.5)
+        label = pd.Series([text or NO_FINDING for text in lists], probabilities.index)
+        confidence = 0.5 + (probabilities - 0.5).abs().min(axis=1)
+    labels = pd.DataFrame({"id": dataset.samples.ids})
+    labels = labels.assign(label=label, confidence=confidence, skipped=reasons)
+    labels = labels.join(probabilities.add_prefix("p_")) if multi_label else labels
     index = dataset.table.index
     return Prediction(labels.set_axis(index), probabilities.set_axis(index[probabilities.index]))

@@ -1,42 +1,37 @@
 """Trains a model that survives noisy labels, beside plain training on the same labels."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from labelaudit.audit import Auditor, prepare
+from labelaudit.audit import make_auditor, prepare
+from labelaudit.audit.scorer import make_head
+from labelaudit.audit.training_task import describe_test, make_task, scored_rows
 from labelaudit.core.errors import InputError, some
-from labelaudit.core.options import PathLike, PathOrData
+from labelaudit.core.options import PathLike, PathOrData, Runtime
+from labelaudit.core.parallel import with_threads
 from labelaudit.core.progress import SILENT, Progress
 from labelaudit.core.settings import DEFAULTS, METHODS, Settings
 from labelaudit.data import Dataset, load_dataset
-from labelaudit.data.holdout import HELD_OUT, draw_groups, in_split, with_test_rows
-from labelaudit.data.samples import is_in
-from labelaudit.data.splits import is_test, is_validation
+from labelaudit.data.holdout import with_test_rows
+from labelaudit.data.manifests.findings import NO_FINDING
 from labelaudit.features.cache import make_cache
 from labelaudit.features.encoders.weights import weights_file
 from labelaudit.outputs import metrics
 from labelaudit.outputs.destination import Destination
-from labelaudit.result import Audit
-from labelaudit.scoring.label_scores import number_classes
-from labelaudit.training.evaluation import LEVEL, SCORES, evaluate
+from labelaudit.result import Audit, MultiLabelAudit, Result
+from labelaudit.training.evaluation import LEVEL, SCORES, HeldOut, evaluate
 from labelaudit.training.models import Task, Trained
-from labelaudit.training.models.file import NAME, ModelCard, model_bytes
-from labelaudit.training.models.heads import train_heads
+from labelaudit.training.models.file import NAME, ModelCard, Weights, model_bytes
+from labelaudit.training.models.heads import joined_weights, train_findings, train_heads
 from labelaudit.training.models.networks import train_networks
-from labelaudit.training.noise import Noise
 from labelaudit.training.plan import RECIPES, Plan
 
-_HELD_OUT_NOTE = (
-    "a fifth of the data, held out by patient or image before the audit; labels as given"
-)
-_LEAKED = "a copy or the patient is in the training rows"
 _HEAD_METHODS = {"cleaned", "plain"}
 _EARLY_STOPPING = {"flipping", "no-flipping", "cdr", "reweighting"}
 _RECIPE_METHODS = {None: "cleaned", "paper-a": "paper-a", "paper-b": "flipping"}
@@ -47,11 +42,19 @@ class Retraining:
     """`runs` has each method's test scores; `metrics` is the content of metrics.json."""
 
     runs: pd.DataFrame
-    audit: Audit
+    audit: Result
     metrics: dict[str, Any] = field(repr=False)
     files: list[Path]
 
 
+class _Outcome(NamedTuple):
+    classes: list[str]
+    weights: Weights  # Of the model to save.
+    results: list[Trained]  # For each method.
+    scores: dict[str, Any]
+
+
+@with_threads
 def retrain(
     dataset: PathOrData,
     settings: Settings = DEFAULTS,
@@ -87,32 +90,40 @@ def retrain(
         make_cache(settings.cache_folder)
         weights_file(plan.architecture, settings.cache_folder)
     loaded = load_dataset(dataset, settings.layout)
+    if plan and loaded.label_column.findings:
+        raise InputError(
+            f"{loaded.name} has several findings, which only the default model learns together. "
+            "To train a network, choose one with --label-column."
+        )
     files = [Path(output, name) for name in (NAME, "metrics.json", "curves.html")]
     destination = Destination(files, [loaded], settings.input_files, overwrite)
     # A recipe ranks the rows itself, so the audit needs only to give the rate.
     audit = _audit_without_test_rows(loaded, replace(settings, recipe=None), progress)
-    classes, task = _task(audit, validate=bool(_EARLY_STOPPING & {*methods}))
-    runtime = settings.runtime(progress)
-    if plan is None:
-        results = train_heads(task, methods, runtime)
+    if not scored_rows(audit).any():
+        raise InputError("No test sample is left to score a model on. Add some, or drop fewer.")
+    if isinstance(audit, Audit):
+        outcome = _of_classes(
+            audit, methods, plan, bool(settings.recipe), settings.runtime(progress)
+        )
     else:
-        results = train_networks(task, methods, plan, runtime, announce=bool(settings.recipe))
+        outcome = _of_findings(audit, methods)
     content: dict[str, Any] = {
         "format": metrics.FORMAT,
         "dataset": loaded.path.resolve().name if loaded.path else loaded.name,
         "model": NAME,
         "architecture": plan.architecture if plan else "probe",
-        **_scores(task, classes, dict(zip(methods, results, strict=True))),
-        "test": _describe_test(audit, task.test),
+        **outcome.scores,
+        "test": describe_test(audit),
         "noise_rate": asdict(audit.noise_rate),
         "conclusive": audit.conclusive,
     }
-    card = ModelCard(classes, results[0].preprocessing, content["runs"][0]["at_chance"])
-    model = model_bytes(card, results[0].weights)
+    at_chance, how = content["runs"][0]["at_chance"], outcome.results[0].preprocessing
+    card = ModelCard(outcome.classes, how, at_chance, multi_label=not isinstance(audit, Audit))
+    model = model_bytes(card, outcome.weights)
     destination.write(
         [model, json.dumps(content, indent=1).encode(), metrics.render_curves(content)]
     )
-    for trained in results:
+    for trained in outcome.results:
         trained.delete_checkpoints()
     return Retraining(pd.DataFrame(content["runs"])[["method", *SCORES]], audit, content, files)
 
@@ -144,75 +155,79 @@ def _plan(
     )
 
 
-def _audit_without_test_rows(dataset: Dataset, settings: Settings, progress: Progress) -> Audit:
+def _audit_without_test_rows(dataset: Dataset, settings: Settings, progress: Progress) -> Result:
     prepared = prepare(dataset, settings, progress)
-    samples = with_test_rows(prepared.embedded.samples, prepared.groups.cv_groups, settings.seed)
+    given = strata = prepared.embedded.samples
+    if dataset.label_column.findings:  # Most combinations are too rare to be drawn from.
+        strata = replace(
+            given, labels=np.where(given.labels == NO_FINDING, NO_FINDING, "any finding")
+        )
+    samples = replace(
+        with_test_rows(strata, prepared.groups.cv_groups, settings.seed), labels=given.labels
+    )
     prepared = replace(prepared, embedded=replace(prepared.embedded, samples=samples))
-    return Auditor(prepared, settings, progress).audit(prepared.decisions)
+    return make_auditor(prepared, settings, progress).audit(prepared.decisions)
 
 
-def _task(audit: Audit, *, validate: bool) -> tuple[list[str], Task]:
-    samples, training, seed = audit.samples, audit.training, audit.settings.seed
-    cv_groups = audit.groups.cv_groups
-    test = in_split(samples, is_test) & ~training
-    validation = in_split(samples, is_validation) & ~training & ~test
-    if validate and not validation.any():
-        validation = draw_groups(samples.labels, cv_groups, training, 0.1, seed)
-    if not (test := test & ~_leaked(audit)).any():
-        raise InputError("No test sample is left to score a model on. Add some, or drop fewer.")
-    noise = Noise(
-        rate=audit.noise_rate.estimate if audit.conclusive else 0,
-        forget_rate=audit.settings.forget_rate,
-        suspect=audit.flags.suspect & audit.may_remove,
-        reviewed=audit.reviewed,
-        droppable=(audit.label_scores.assessed | (not audit.conclusive))
-        & ~audit.reviewed
-        & ~audit.unsettled,
-    )
-    classes, labels = number_classes(samples.labels, training)
-    return classes.tolist(), Task(
-        samples=samples,
-        features=audit.features,
-        groups=audit.groups,
-        labels=labels,
-        classes=len(classes),
-        training=np.flatnonzero(training & ~validation),
-        validation=np.flatnonzero(validation),
-        test=np.flatnonzero(test),
-        noise=noise,
-        seed=seed,
-    )
+def _of_classes(
+    audit: Audit, methods: list[str], plan: Plan | None, announce: bool, runtime: Runtime
+) -> _Outcome:
+    classes, task = make_task(audit, validate=bool(_EARLY_STOPPING & {*methods}))
+    if plan is None:
+        results = train_heads(task, methods, runtime)
+    else:
+        results = train_networks(task, methods, plan, runtime, announce=announce)
+    by_method = dict(zip(methods, results, strict=True))
+    scores = _scores([_held_out(task, np.argsort(classes), by_method)], by_method, task.seed)
+    return _Outcome(classes, results[0].weights, results, scores)
 
 
-def _leaked(audit: Audit) -> np.ndarray:
-    """Held-out rows with a copy or a patient in training, which would flatter the scores."""
-    copies, patients, training = audit.groups.copy_sets, audit.samples.groups, audit.training
-    known = is_in(patients, [*{*patients[training]} - {""}])
-    return (np.isin(copies, copies[training]) | known) & ~training
+def _of_findings(audit: MultiLabelAudit, methods: list[str]) -> _Outcome:
+    """The scores are the means over the findings, and `by_finding` has each one's."""
+    seed, names = audit.settings.seed, [*audit.findings]
+    head = make_head(audit.features, audit.groups, audit.training, seed)
+    places = [np.flatnonzero(np.isin(audit.samples.rows, p.samples.rows)) for p in audit.parts]
+    classes, tasks = zip(*(make_task(part, validate=False) for part in audit.parts), strict=True)
+    pairs = zip(classes, audit.parts, strict=True)
+    # Each finding's class numbers, absent first.
+    orders = [
+        pd.Index(own).get_indexer(pd.Index([*p.dataset.label_column.classes])) for own, p in pairs
+    ]
+    if lost := [name for name, order in zip(names, orders, strict=True) if order.min() < 0]:
+        raise InputError(
+            f"No training row is left to tell {some(lost)} by. Leave it out with --label-column."
+        )
+    trained = {method: train_findings(tasks, head, places, method) for method in methods}
+    tests = {
+        name: _held_out(tasks[n], orders[n], {method: trained[method][n] for method in methods})
+        for n, name in enumerate(names)
+        if len(tasks[n].test)
+    }
+    first = {method: trained[method][0] for method in methods}
+    by_finding = [
+        {
+            "label_column": name,
+            "samples": len(test.labels),
+            "runs": _scores([test], first, seed)["runs"],
+        }
+        for name, test in tests.items()
+    ]
+    scores = _scores([*tests.values()], first, seed) | {"by_finding": by_finding}
+    weights = joined_weights(trained[methods[0]], [order[1] for order in orders])
+    return _Outcome(names, weights, [*first.values()], scores)
 
 
-def _scores(task: Task, classes: list[str], results: dict[str, Trained]) -> dict[str, Any]:
-    by_name = np.argsort(classes)  # Of two classes, the ROC curve is the later name's.
-    truth, groups = np.argsort(by_name)[task.labels[task.test]], task.groups.cv_groups[task.test]
-    probabilities = {method: own.test_probabilities[:, by_name] for method, own in results.items()}
+def _held_out(task: Task, order: np.ndarray, results: dict[str, Trained]) -> HeldOut:
+    """With the classes in this `order`. Of two, the ROC curve is the later one's."""
+    probabilities = {method: own.test_probabilities[:, order] for method, own in results.items()}
+    truth = np.argsort(order)[task.labels[task.test]]
+    return HeldOut(truth, probabilities, task.groups.cv_groups[task.test])
+
+
+def _scores(tests: list[HeldOut], results: dict[str, Trained], seed: int) -> dict[str, Any]:
     runs = [
         {"method": method, **scores, "curve": results[method].curve}
-        for method, scores in evaluate(truth, probabilities, groups, task.seed).items()
+        for method, scores in evaluate(tests, seed).items()
     ]
-    conclusion = metrics.conclusion(runs, len(np.unique(groups)))
+    conclusion = metrics.conclusion(runs, max(len(np.unique(test.groups)) for test in tests))
     return {"conclusion": conclusion, "interval_level": LEVEL, "runs": runs}
-
-
-def _describe_test(audit: Audit, test: np.ndarray) -> dict[str, Any]:
-    samples, skipped = audit.samples, audit.embedded.skipped
-    reasons = skipped.reasons[in_split(audit.dataset.samples[skipped.rows], is_test)]
-    leaked = int((in_split(samples, is_test) & _leaked(audit)).sum())
-    drawn, sizes = samples.splits[test] == HELD_OUT, Counter(samples.labels[test])
-    parts = {"the test split": not drawn.all(), _HELD_OUT_NOTE: drawn.any()}
-    return {
-        "samples": len(test),
-        "classes": {name: sizes[name] for name in sorted(audit.classes)},
-        "skipped": dict((Counter(reasons) + Counter({_LEAKED: leaked})).most_common()),
-        "description": ", and ".join(words for words, applies in parts.items() if applies),
-        "related_to_training": leaked,
-    }

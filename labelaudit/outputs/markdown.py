@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterable
 
-# An underscore inside a word, and a lone # or :, mean nothing.
-_ACTIVE = re.compile(
-    r"[\\`*\[\]<>|&~!@$\r\n]|(?<![^\W_])_|_(?![^\W_])|[#:](?=\S)|(?<=\w)\.(?=[a-zA-Z])"
-)
+# An underscore inside a word, and a lone # or :, mean nothing. "www." would become a link.
+_ACTIVE = re.compile(r"[\\`*\[\]<>|&~!@$\r\n]|(?<![^\W_])_|_(?![^\W_])|[#:](?=\S)|(?<=[wW]{3})\.")
 
 
 def literal(text: object) -> str:

@@ -26,6 +26,9 @@ def warnings(content: Fields) -> list[str]:
         if run["at_chance"]:
             marked = "" if number else " Do not rely on it: it is saved with this warning."
             lines.append(f"The {run['method']} model is not clearly better than chance.{marked}")
+    rows = content.get("by_finding", [])
+    if weak := [row["label_column"] for row in rows if row["runs"][0]["at_chance"]]:
+        lines.append(f"The model is not clearly better than chance for {some(weak, 20)}.")
     for reason, count in test["skipped"].items():
         lines.append(f"The scores leave out {counted(count, 'test sample')}: {reason}.")
     if absent := [name for name, count in test["classes"].items() if not count]:
@@ -83,6 +86,8 @@ def render_curves(content: Fields) -> bytes:
     templates = Environment(loader=PackageLoader("labelaudit.outputs", "."), autoescape=True)
     templates.filters["points"] = _points
     shown = {"titles": TITLES, "table": score_table(content["runs"]), "warnings": warnings(content)}
+    rows = content.get("by_finding", [])
+    shown["findings"] = [(row["label_column"], score_table(row["runs"])[0][1]) for row in rows]
     return templates.get_template("curves.html").render(content | shown).encode()
 
 

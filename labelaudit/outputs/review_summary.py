@@ -44,8 +44,8 @@ def _paragraph(audit: Audit, figures: dict[str, Any]) -> str:
         f"The labels of {counted(len(audit.dataset.samples), 'sample')} were audited with "
         f"labelaudit {__version__}.",
         f"{counted(len(figures['readers']), 'reader')} read {figures['read']:,} of them: "
-        "{kept:,} were kept, {relabelled:,} relabelled and {dropped:,} dropped; {unsure:,} remain "
-        "unsure and {disputed:,} disputed.".format(**figures),
+        "{kept:,} kept, {relabelled:,} relabelled, {dropped:,} dropped, {unsure:,} unsure and "
+        "{disputed:,} disputed.".format(**figures),
     ]
     if figures["kappa"] is not None:
         shared = counted(figures["read_twice"], "sample")
@@ -77,10 +77,17 @@ def _measurement(measured: Measurement) -> list[str]:
 
 
 def paragraphs(result: Result) -> list[str]:
-    """One for each label that has been reviewed."""
-    reviews = ((part, summarise_review(part)) for part in result.parts)
-    return [
+    """One for each label that has been reviewed, and one for answers on whole rows."""
+    reviews = [(part, summarise_review(part)) for part in result.parts if part.decisions.answers]
+    lines = [
         f"{part.dataset.label_column.name}: " * part.is_finding + review["paragraph"]
         for part, review in reviews
         if review
     ]
+    decisions = result.decisions
+    if decisions.by_finding and (decisions.kept or decisions.dropped):
+        read = counted(len(decisions.kept) + len(decisions.dropped), "image")
+        lines.insert(
+            0, f"Over all findings, readers settled {read} and dropped {len(decisions.dropped):,}."
+        )
+    return lines

@@ -14,7 +14,7 @@ from labelaudit.features.encoders.defaults import is_thorough
 from labelaudit.features.values import ImageFeatures
 from labelaudit.issues import LABEL_KINDS, Issues
 from labelaudit.issues.conflicts import find_conflicts
-from labelaudit.issues.labels import find_doubtful, find_suspects, with_grades
+from labelaudit.issues.labels import find_doubtful, find_suspects, with_grades, with_votes
 from labelaudit.issues.shortcuts import Shortcuts
 from labelaudit.rate.check_sample import Measurement
 from labelaudit.rate.coverage import Coverage
@@ -28,7 +28,6 @@ from labelaudit.scoring.label_scores import LabelScores
 
 COLUMNS = ["rank", "id", "label", "suggested_label", "p_wrong", "loss", "split", "group"]
 _UNKNOWN_P_WRONG = 0.25
-_OPEN_VOTE = "the votes and the image leave it open"
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -171,8 +170,9 @@ class Audit(BaseAudit):
         )
         found = replace(found, scores=self.flags.p_wrong[found.places])
         if self.votes:
-            details = [text.replace("the model disputes it", _OPEN_VOTE) for text in found.details]
-            return replace(found, details=np.array(details, object))
+            votes = self.dataset.label_column.votes
+            assert votes is not None
+            return with_votes(found, votes.to_numpy()[self.samples.rows[found.places]])
         return with_grades(found, scores.grades_off) if self.settings.grades else found
 
     @cached_property

@@ -195,9 +195,10 @@ class Head:
 class SharedHead:
     """A head as some of its samples see it. It learns the others as the mean label."""
 
-    def __init__(self, head: Head, places: np.ndarray) -> None:
-        """`places` are those samples, in order, as the head numbers them."""
-        self._head, self._places, self._own = head, places, np.isin(head.rows, places)
+    def __init__(self, head: Head, places: np.ndarray, unlearnt: np.ndarray | tuple = ()) -> None:
+        """`places` are those samples, in order, and `unlearnt` any of them to count as others."""
+        self._head, self._places, self.kernel = head, places, head.kernel
+        self._own = np.isin(head.rows, np.setdiff1d(places, unlearnt))
         self.rows = places.searchsorted(head.rows[self._own])
 
     def fit(self, labels: np.ndarray, classes: int) -> Fit:

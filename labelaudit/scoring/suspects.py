@@ -40,7 +40,9 @@ def within_limits(scores: LabelScores, labels: np.ndarray, likely: np.ndarray) -
     people who make those also make plain errors, so the limits on removal grow with these.
     """
     likely = likely & within_class_limits(scores, labels) & ~scores.in_overlap
-    share = max(_MOST_REMOVED, _PER_PLAIN_ERROR * scores.plain_rate.mean())
+    plain = scores.plain_rate.mean()
+    plain -= np.sqrt(plain / len(labels))  # In a small set, a few hard images would pass for those.
+    share = max(_MOST_REMOVED, _PER_PLAIN_ERROR * plain)
     return worst(scores.loss, likely, int(share * len(labels)))
 
 

@@ -1,7 +1,7 @@
 """Test scores, with bootstrap intervals. Arrays in, numbers out."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -13,35 +13,52 @@ _ROC_POINTS = np.linspace(0, 1, 101)
 _NEAR_CHANCE = 1.1  # Times the balanced accuracy of a guess.
 
 
-def evaluate(
-    labels: np.ndarray, probabilities: Mapping[str, np.ndarray], groups: np.ndarray, seed: int
-) -> dict[str, dict[str, Any]]:
+class HeldOut(NamedTuple):
+    labels: np.ndarray
+    probabilities: Mapping[str, np.ndarray]  # By method.
+    groups: np.ndarray
+
+
+def evaluate(tests: Sequence[HeldOut], seed: int) -> dict[str, dict[str, Any]]:
     """Each method's scores, and their differences from those of the method "plain".
 
-    Whole groups are resampled, since one patient's images are right or wrong together. All
-    methods share the resamples, so that a difference does not inherit the spread of both scores.
+    Of several tests, one for each finding, they are the means. Whole groups are resampled, since
+    one patient's images are right or wrong together. All methods share the resamples, so that a
+    difference does not inherit the spread of both scores.
     """
-    runs = {method: _Run(labels, values) for method, values in probabilities.items()}
-    parts = [[run.scores(counts) for run in runs.values()] for counts in _resamples(groups, seed)]
+    groups = np.unique(np.concatenate([test.groups for test in tests]))
+    numbers = [groups.searchsorted(test.groups) for test in tests]
+    runs = {m: [_Run(t.labels, t.probabilities[m]) for t in tests] for m in tests[0].probabilities}
+
+    def scored(counts: np.ndarray) -> np.ndarray:
+        """Methods x lines of `counts` x SCORES."""
+        each = [
+            [r.scores(counts[:, n]) for r, n in zip(own, numbers, strict=True)]
+            for own in runs.values()
+        ]
+        return np.ma.masked_invalid(each).mean(axis=1).filled(np.nan)
+
+    parts = [*map(scored, _resamples(len(groups), seed))]
     resampled = dict(zip(runs, np.concatenate(parts, axis=1), strict=True))
-    scores = {method: run.scores(np.ones((1, len(labels))))[0] for method, run in runs.items()}
-    results = {}
-    for method, run in runs.items():
+    scores, results = dict(zip(runs, scored(np.ones((1, len(groups))))[:, 0], strict=True)), {}
+    guess = float(np.mean([1 / len(np.unique(test.labels)) for test in tests]))
+    for method, own in runs.items():
         result = _named(scores[method]) | {"intervals": _intervals(resampled[method])}
         if method != "plain":
             result["versus_plain"] = _named(scores[method] - scores["plain"]) | {
                 "intervals": _intervals(resampled[method] - resampled["plain"])
             }
-        results[method] = result | {"at_chance": _at_chance(result, labels), "roc": run.roc()}
+        curves = [curve for run in own for curve in run.roc_curves()]
+        roc = np.mean(curves, axis=0).round(4).tolist() if curves else []
+        results[method] = result | {"at_chance": _at_chance(result, guess), "roc": roc}
     return results
 
 
-def _resamples(groups: np.ndarray, seed: int) -> Iterator[np.ndarray]:
-    """How often each row is drawn, as resamples x rows."""
-    names, numbers = np.unique(groups, return_inverse=True)
-    rng, chances = np.random.default_rng(seed), np.full(len(names), 1 / len(names))
+def _resamples(groups: int, seed: int) -> Iterator[np.ndarray]:
+    """How often each group is drawn, as resamples x groups."""
+    rng, chances = np.random.default_rng(seed), np.full(groups, 1 / groups)
     for _ in range(_RESAMPLES // _AT_ONCE):
-        yield rng.multinomial(len(names), chances, _AT_ONCE)[:, numbers].astype(np.float32)
+        yield rng.multinomial(groups, chances, _AT_ONCE).astype(np.float32)
 
 
 class _Run:
@@ -63,7 +80,7 @@ class _Run:
         """SCORES for each line of `counts`, which says how often each row counts."""
         sizes, hits = counts @ self._given, (counts * self._right) @ self._given
         f1 = 2 * hits / np.maximum(sizes + counts @ self._predicted, 1)
-        total = sizes.sum(axis=1)
+        total = np.where(sizes.any(axis=1), sizes.sum(axis=1), np.nan)
         recall = _mean(hits / np.maximum(sizes, 1), sizes > 0)
         weighted_f1 = (f1 * sizes).sum(axis=1) / total
         return np.column_stack([hits.sum(axis=1) / total, recall, weighted_f1, self._auc(counts)])
@@ -79,14 +96,13 @@ class _Run:
         whole = self._placements.mean(axis=0, dtype=np.float64)
         return _mean((sum(means) - whole).clip(0, 1), np.minimum(*sizes) > 0)
 
-    def roc(self) -> list[float]:
+    def roc_curves(self) -> list[np.ndarray]:
         from sklearn.metrics import roc_curve
 
-        curves = [
+        return [
             np.interp(_ROC_POINTS, *roc_curve(self._labels == c, self._probabilities[:, c])[:2])
             for c in self._judged
         ]
-        return np.mean(curves, axis=0).round(4).tolist() if curves else []
 
 
 def _one_hot(labels: np.ndarray, classes: int) -> sparse.csr_array:
@@ -122,8 +138,7 @@ def _intervals(resampled: np.ndarray) -> dict[str, list[float] | None]:
     }
 
 
-def _at_chance(result: dict[str, Any], labels: np.ndarray) -> bool:
+def _at_chance(result: dict[str, Any], guess: float) -> bool:
     """Not clearly above a guess. Test rows of a single class cannot tell."""
-    guess = 1 / len(np.unique(labels))
     low = result["intervals"]["balanced_accuracy"][0]
     return guess < 1 and (low <= guess or result["balanced_accuracy"] < _NEAR_CHANCE * guess)

@@ -35,7 +35,7 @@ def load_pictures(
 
     def batches() -> Iterator[np.ndarray]:
         with runtime.progress.task("Loading images", len(sources)) as advance:
-            for batch in map_batches(work, sources, 32, runtime.workers):
+            for batch in map_batches(work, sources, 32):
                 yield batch
                 advance(len(batch))
 

@@ -46,7 +46,8 @@ class Decisions:
         if self.by_finding:
             own = {name: each for name, each in self.by_finding.items() if each.answers}
             lines = [f"{name}: {line}" for name, each in own.items() for line in each.describe()]
-            return [*replace(self, by_finding={}).describe(), *lines]
+            first = f"Decisions: {len(self.kept):,} rows stay, {len(self.dropped):,} dropped."
+            return [first, *replace(self, by_finding={}).describe()[1:], *lines]
         counts = {"kept": self.kept, "relabelled": self.relabelled, "dropped": self.dropped}
         open_rows = {"unsure": self.unsure, "disputed between readers": self.disputed}
         counts |= {word: rows for word, rows in open_rows.items() if rows}

@@ -1,6 +1,6 @@
 """Label Studio's JSON export: tasks, each with its data and any number of annotations.
 
-A task's label is that of its ground-truth annotation, or else the commonest and then the earliest.
+A task's label is that of its ground-truth annotation, or else the commonest. A tie is blank.
 """
 
 import copy
@@ -48,7 +48,10 @@ class LabelStudioTable(RecordTable):
         except (KeyError, TypeError, AttributeError):
             raise csv.Error("some of its tasks are not as Label Studio exports them") from None
         if self._several:
-            self.notices = ["Where a task has several annotations, the commonest is its label."]
+            self.notices = [
+                "The column label has each task's commonest annotation, and is blank in a tie. "
+                "--annotator-columns weighs the annotators' own columns instead."
+            ]
 
     def _column(self, question: str, annotator: str | None = None) -> str:
         if not question:
@@ -124,7 +127,8 @@ def _questions(answers: Sequence[Sequence[Answer]]) -> dict[str, Record]:
 def _label(answers: Sequence[Answer], texts: Sequence[str]) -> str:
     pairs = zip(answers, texts, strict=True)
     counts = Counter([text for (by, _), text in pairs if by.get("ground_truth")] or texts)
-    return max(counts, key=counts.__getitem__)
+    (best, most), *rest = counts.most_common(2)
+    return "" if rest and rest[0][1] == most else best
 
 
 def _annotator(annotation: Record) -> str:

@@ -40,6 +40,7 @@ class ModelCard:
     classes: list[str]
     preprocessing: Preprocessing
     at_chance: bool = False  # Its test did not show it to be better than a guess.
+    multi_label: bool = False  # The classes are then findings, each with its own probability.
 
 
 def model_bytes(card: ModelCard, weights: Weights) -> bytes:

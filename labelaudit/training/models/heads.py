@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from labelaudit.core.errors import InputError
 from labelaudit.core.groups import rank_within
 from labelaudit.core.options import Runtime
+from labelaudit.core.parallel import map_batches
 from labelaudit.core.vectors import Selection, Vectors, chunks
 from labelaudit.features.encoders.spec import RESNET
 from labelaudit.features.execution import open_workers
 from labelaudit.features.images import encode_images
 from labelaudit.features.values import Features, ImageFeatures, SuppliedFeatures
 from labelaudit.scoring import score_split
-from labelaudit.scoring.head import FITTED_ROWS, Head
+from labelaudit.scoring.head import FITTED_ROWS, Head, SharedHead
 from labelaudit.scoring.kernel import Kernel
 from labelaudit.scoring.suspects import within_class_limits
 from labelaudit.training.models import Task, Trained
@@ -35,7 +36,32 @@ def train_heads(task: Task, methods: Sequence[str], runtime: Runtime) -> list[Tr
     return [_train_head(task, features, head, cleaned=method == "cleaned") for method in methods]
 
 
-def _train_head(task: Task, features: Features, head: Head, *, cleaned: bool) -> Trained:
+def train_findings(
+    tasks: Sequence[Task], head: Head, places: Sequence[np.ndarray], method: str
+) -> list[Trained]:
+    """One for each finding, whose samples are these `places` among the head's."""
+    trained = []
+    for task, own in zip(tasks, places, strict=True):
+        cleaned = method == "cleaned"
+        forgotten = task.noise.suspect & cleaned & (task.noise.forget_rate is not None)
+        task = replace(task, noise=replace(task.noise, forget_rate=None))
+        shared = SharedHead(head, own, unlearnt=own[forgotten])
+        trained.append(_train_head(task, task.features, shared, cleaned=cleaned))
+    return trained
+
+
+def joined_weights(trained: Sequence[Trained], present: Sequence[int]) -> Weights:
+    """Heads on one kernel, as a logit for each finding. `present` are the class numbers of that."""
+    signs = [np.where(np.arange(2) == number, 1, -1) for number in present]
+    return trained[0].weights | {
+        name: np.stack([own.weights[name] @ s for own, s in zip(trained, signs, strict=True)], -1)
+        for name in ("weights", "bias")
+    }
+
+
+def _train_head(
+    task: Task, features: Features, head: Head | SharedHead, *, cleaned: bool
+) -> Trained:
     """`head` holds all that does not depend on the labels."""
     if cleaned and task.noise.forget_rate is not None:
         head = _head(task, features, head.rows[~task.noise.suspect[head.rows]])
@@ -69,7 +95,7 @@ def _head(task: Task, features: Features, rows: np.ndarray) -> Head:
     )
 
 
-def _given(task: Task, head: Head) -> np.ndarray:
+def _given(task: Task, head: Head | SharedHead) -> np.ndarray:
     return np.eye(task.classes, dtype=np.float32)[task.labels[head.rows]]
 
 
@@ -109,7 +135,7 @@ def _augmented(
     return replace(features, vectors=Selection(features.vectors.stored, rows), hashes=usual.hashes)
 
 
-def _corrected(task: Task, head: Head) -> tuple[np.ndarray, np.ndarray]:
+def _corrected(task: Task, head: Head | SharedHead) -> tuple[np.ndarray, np.ndarray]:
     """Labels moved towards each true class's probability: for the head, and for its link.
 
     No row is dropped. A reviewed label stands, and so do most of a rare class's.
@@ -117,7 +143,7 @@ def _corrected(task: Task, head: Head) -> tuple[np.ndarray, np.ndarray]:
     given, labels = _given(task, head), task.labels[head.rows]
     predict = head.fit_shares(given).predict
     model, scores = score_split(predict, head.rows, task.labels, task.groups.copy_sets)
-    posterior = model.posterior(predict(head.rows), labels)
+    posterior = model.posterior(model.standardised(predict(head.rows)), labels)
     kept = task.noise.reviewed[head.rows] | ~within_class_limits(scores, labels)
     correction = np.where(kept[:, None], 0, posterior - given).astype(np.float32)
     # Never all the way, so that no class can be explained away as noise.
@@ -143,8 +169,11 @@ def _link(scores: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return slope, bias
 
 
-def head_probabilities(weights: Weights, vectors: Vectors) -> np.ndarray:
+def head_probabilities(
+    weights: Weights, vectors: Vectors, *, multi_label: bool = False
+) -> np.ndarray:
     kernel = Kernel(**{field.name: weights[field.name] for field in fields(Kernel)})
     parts = chunks(np.arange(vectors.shape[0]))
-    logits = [kernel(vectors[part]) @ weights["weights"] for part in parts]
-    return softmax(np.concatenate(logits) + weights["bias"], axis=1)
+    scores = map_batches(lambda own: kernel(vectors[own[0]]) @ weights["weights"], parts, 1)
+    logits = np.concatenate([np.empty((0, len(weights["bias"]))), *scores]) + weights["bias"]
+    return expit(logits) if multi_label else softmax(logits, axis=1)
