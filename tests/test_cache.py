@@ -34,7 +34,7 @@ def test_only_changed_images_are_decoded_again(scanned, manifest, decoded):
     labelaudit.estimate_rate(manifest)
     assert decoded.call_count == 0
     changed = next(manifest.parent.rglob("*.png"))
-    Image.fromarray(texture(99)).save(changed)
+    Image.fromarray(texture(987_654)).save(changed)
     labelaudit.estimate_rate(manifest)
     assert {call.args[0] for call in decoded.call_args_list} == {changed}
 

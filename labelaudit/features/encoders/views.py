@@ -34,7 +34,9 @@ def _resized(planes: np.ndarray, height: int, width: int) -> np.ndarray:
         return np.atleast_3d(np.asarray(picture))
 
     count, rows, columns, channels = planes.shape
-    if count == 1 or rows >= 4 * height or columns >= 4 * width:  # It would first reduce both.
+    # A large plane it reduces first, and a tall one it scales in the other order.
+    is_tall = rows > height and rows * width > columns * height
+    if count == 1 or is_tall or rows >= 4 * height or columns >= 4 * width:
         return np.stack([scaled(plane, (width, height)) for plane in planes])
     tall = scaled(planes.reshape(-1, columns, channels), (width, count * rows))
     wide = tall.reshape(count, rows, -1).swapaxes(0, 1).reshape(rows, -1, channels)
