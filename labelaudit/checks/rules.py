@@ -22,6 +22,7 @@ _WAY_ON = (
     "Hold the dataset to this run's baseline.json with --baseline, or measure the rate with a "
     "check sample: `scan --check 100`."
 )
+_MORE_ANSWERS = "Review more of the queue, or draw a larger check sample."
 _SHORTCUT = f"A shortcut may explain them. {_WAY_ON}"
 _COUNTED = {
     "max_copies_across_splits": "Sets of copies that span splits",
@@ -125,7 +126,7 @@ def _rate(audit: Audit, known: np.ndarray, limit: float, *, by_estimate: bool) -
         return Check("max-rate", "cannot tell", rate.estimate, limit, message)
     if status == "cannot tell":
         cause = "interval reaches past" if highest > limit else "unassessed rows could pass"
-        message += f" The {cause} the limit. {_WAY_ON}"
+        message += f" The {cause} the limit. {_MORE_ANSWERS if audit.measurement else _WAY_ON}"
     return Check("max-rate", status, rate.estimate, limit, message)
 
 
