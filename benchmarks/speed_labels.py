@@ -32,9 +32,9 @@ def _seconds_in_detectors(manifest):
     spent = []
 
     def timed(function):
-        def run(*arguments):
+        def run(*arguments, **options):
             start = time.perf_counter()
-            result = function(*arguments)
+            result = function(*arguments, **options)
             spent.append(time.perf_counter() - start)
             return result
 
