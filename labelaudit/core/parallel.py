@@ -26,6 +26,7 @@ _SMALL_PRODUCT = 5e7  # In multiplications. Starting threads would take as long.
 
 _workers: ContextVar[int | None] = ContextVar("workers", default=None)
 _cores = cache(cpu_count)
+_torch_threads: list[int] = []  # As the user had it, while a job bounds it.
 
 
 class Promise(Protocol[Result]):
@@ -64,15 +65,26 @@ def worker_count() -> int:
 
 @contextmanager
 def threads(workers: int | None) -> Iterator[None]:
-    """Within it no pool has more threads. PyTorch's is set where that is imported."""
+    """Within it no pool has more threads. Code that runs PyTorch calls `bound_torch`."""
     with _serial_blas, ExitStack() as undo:
         undo.callback(_workers.reset, _workers.set(workers))
-        if torch := sys.modules.get("torch"):
-            undo.callback(torch.set_num_threads, torch.get_num_threads())
+        undo.callback(_restore_torch)
         if workers and (arrow := sys.modules.get("pyarrow")):
             undo.callback(arrow.set_cpu_count, arrow.cpu_count())
             arrow.set_cpu_count(workers)
         yield
+
+
+def bound_torch() -> None:
+    torch = sys.modules["torch"]
+    if not _torch_threads:
+        _torch_threads.append(torch.get_num_threads())
+    torch.set_num_threads(min(_torch_threads[0], worker_count()))
+
+
+def _restore_torch() -> None:
+    if _torch_threads:
+        sys.modules["torch"].set_num_threads(_torch_threads.pop())
 
 
 def with_threads(job: Callable[Options, Item]) -> Callable[Options, Item]:

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from labelaudit.core.parallel import worker_count
+from labelaudit.core.parallel import bound_torch
 from labelaudit.core.progress import Progress
 from labelaudit.core.vectors import chunks
 from labelaudit.features.cache import CHECKPOINTS
@@ -43,7 +43,7 @@ class Trainer:
     curve: list[dict[str, Any]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        torch.set_num_threads(worker_count())
+        bound_torch()
         # Names each checkpoint after the data, the settings and every stage before it.
         self._history = hashlib.sha256(self.pictures.data)
         self._history.update(repr((self.plan, self.device, self.seed, self.classes)).encode())

@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from labelaudit.core.errors import InputError
-from labelaudit.core.parallel import worker_count
+from labelaudit.core.parallel import bound_torch
 from labelaudit.features.cache import writing_in
 from labelaudit.features.encoders.spec import MIDDLE_BLOCKS, Backbone, Readout, central
 from labelaudit.features.encoders.weights import weights_file
@@ -117,7 +117,7 @@ def torch_runner(
     turn = threading.Lock() if on_card else nullcontext()
 
     def run(pictures: np.ndarray) -> np.ndarray:
-        torch.set_num_threads(worker_count())
+        bound_torch()
         batches = torch.from_numpy(pictures).split(256 if on_card else 32)
         with turn, torch.inference_mode(), torch.autocast("cuda", enabled=on_card):
             features = torch.cat([network(batch.to(device)) for batch in batches])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from labelaudit.core.options import Runtime
-from labelaudit.core.parallel import worker_count
+from labelaudit.core.parallel import bound_torch
 from labelaudit.data.pixels import Source
 from labelaudit.features.encoders.runners import choose_device
 from labelaudit.features.encoders.spec import EncoderSpec
@@ -75,7 +75,7 @@ def network_probabilities(
     from labelaudit.training.architectures import build_network
     from labelaudit.training.loop import infer
 
-    torch.set_num_threads(worker_count())
+    bound_torch()
     plan, device = Plan(**vars(shape), volumes=spec.volumes), choose_device(runtime.device)
     pictures = load_pictures(sources, plan.side, plan.volumes, spec.window, runtime)
     network = build_network(plan, classes)
