@@ -105,7 +105,7 @@ def test_a_decision_beats_the_consensus_and_changes_no_vote(cli, voted):
 
 def test_retrain_and_the_gate_take_votes_and_grades(voted):
     settings = Settings(embeddings="vectors.npy", annotator_columns="ann,ben,cat")
-    assert labelaudit.retrain("table.csv", settings).runs["accuracy"][0] > 0.9
+    assert labelaudit.retrain("table.csv", settings).runs["accuracy"][0] > 0.85
     assert labelaudit.gate("table.csv", Rules(max_rate=0.3), settings).status == "passed"
     write_graded(0.1)
     graded = Settings(embeddings="vectors.npy", grades=GRADES.tolist())

@@ -14,6 +14,7 @@ _MOST_REMOVED, _MOST_REMOVED_OF_CLASS = 0.03, 0.05
 # The same for each plain error. A rare class takes many of the others' errors.
 _PER_PLAIN_ERROR, _OF_CLASS_PER_PLAIN_ERROR = 1.5, 10
 _CHANCE_PLAIN_RATE = 0.005  # Clean labels show up to this much.
+_CHANCE_PLAIN_ERRORS = 3  # In a small set, that many hard images can pass for plain errors.
 
 
 def is_listed(scores: LabelScores) -> np.ndarray:
@@ -40,8 +41,7 @@ def within_limits(scores: LabelScores, labels: np.ndarray, likely: np.ndarray) -
     people who make those also make plain errors, so the limits on removal grow with these.
     """
     likely = likely & within_class_limits(scores, labels) & ~scores.in_overlap
-    plain = scores.plain_rate.mean()
-    plain -= np.sqrt(plain / len(labels))  # In a small set, a few hard images would pass for those.
+    plain = scores.plain_rate.mean() - _CHANCE_PLAIN_ERRORS / len(labels)
     share = max(_MOST_REMOVED, _PER_PLAIN_ERROR * plain)
     return worst(scores.loss, likely, int(share * len(labels)))
 

@@ -27,7 +27,9 @@ def version_pairs(
         return found[0]
     some = evenly_spaced(len(grey), _LOOKALIKES)
     usual = mismatches(warped_mismatch, grey, np.stack([some, neighbours.rows[some, -1]]))
-    limit = _SHARE_OF_LOOKALIKES * np.quantile(usual, 0.01)
+    # Smooth, simple shapes can be warped into each other, so among those less is allowed.
+    closest = np.quantile(usual, 0.01)
+    limit = closest * min(_SHARE_OF_LOOKALIKES, 2.5 * closest + 0.02)
     # Pairs in a row without a match, after which a search ends. Tiny images are so quick to
     # encode that a longer one would be felt.
     patience = int(np.clip(6 * np.median(thumbnails.side), 128, 2_000))
