@@ -185,7 +185,8 @@ def test_decisions_decide_what_is_learnt_and_scored(split, digits):
     }
     pd.concat([typed, pd.DataFrame(relabelled)]).to_csv("decisions.csv", index=False)
     result = labelaudit.retrain(split, Settings(decisions="decisions.csv"))
-    assert result.metrics["test"]["samples"] == 100 - len(typed)
+    test = result.metrics["test"]
+    assert test["samples"] + test["related_to_training"] == 100 - len(typed)
     assert result.runs["accuracy"][0] < 0.05
 
 
