@@ -64,7 +64,7 @@ def mismatches(
     def compare(part: Sequence[int]) -> np.ndarray:
         return measure(*grey[pairs[:, part]])
 
-    return np.concatenate([[], *map_batches(compare, range(pairs.shape[1]), _BATCH // 4)])
+    return np.concatenate([[], *map_batches(compare, range(pairs.shape[1]), _BATCH // 2)])
 
 
 def _nearly_equal(grey: np.ndarray, pairs: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ _PICTURE_BYTES = 13_000_000
 _BYTES_PER_PIXEL, _BYTES_PER_SLICE = 0.3, 10_000  # Roughly, as JPEG in base64.
 _EXAMPLE_SIDE, _EXAMPLE_SLICES = 256, 12
 _BATCH = 100
+_TINY_SIDE = 96
 
 
 class Gallery:
@@ -59,6 +60,8 @@ class Gallery:
             return
         detail = (self._side, self._slices) if full else (_EXAMPLE_SIDE, _EXAMPLE_SLICES)
 
+        # Tiny images are all Python's work, and threads would only wait for each other.
+        is_tiny = features.stored_thumbnails.side.max() <= _TINY_SIDE and not features.spec.volumes
         side = self._side if full else None
 
         def work(batch: Sequence[int]) -> dict[int, Any]:
@@ -71,6 +74,6 @@ class Gallery:
 
         wanted = [s for s in dict.fromkeys(samples) if s not in self._large]
         self._large.update(wanted if full else ())
-        for drawn in map_batches(work, wanted, 16):
+        for drawn in map_batches(work, wanted, 16, 1 if is_tiny else None):
             self.pictures |= drawn
             self._bytes += sum(len(each["url"]) for each in drawn.values())
