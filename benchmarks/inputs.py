@@ -7,7 +7,6 @@ from pathlib import Path
 import nibabel
 import numpy as np
 import pandas as pd
-import SimpleITK
 from documents import size
 from PIL import Image
 from timing import HERE
@@ -41,10 +40,6 @@ def write_picture(path, image):
 
 def write_nifti(path, volume):
     nibabel.save(nibabel.Nifti1Image(volume.T, np.eye(4)), path)
-
-
-def write_itk(path, volume, compress=False):
-    SimpleITK.WriteImage(SimpleITK.GetImageFromArray(volume), str(path), compress)
 
 
 def write_tables(rows):
@@ -99,6 +94,10 @@ def enlarged(image, side):
     """To 12 bits, and with grain, so that it compresses like a real radiograph."""
     large = np.asarray(Image.fromarray(image).resize((side, side), Image.Resampling.BILINEAR))
     return large * np.uint16(16) + _GRAIN[:side, :side]
+
+
+def at_512_pixels(images):
+    return (np.asarray(Image.fromarray(image).resize((size(512, 64),) * 2)) for image in images)
 
 
 def large_volume(volume):

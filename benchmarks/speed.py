@@ -12,6 +12,7 @@ import documents
 import numpy as np
 import speed_commands
 import speed_formats
+import speed_gpu
 import speed_labels
 import speed_peers
 import speed_scale
@@ -41,6 +42,7 @@ if __name__ == "__main__":
         speed_peers.embeddings,
         speed_peers.encoders,
         speed_peers.thorough,
+        speed_gpu.gpu,
         speed_commands.commands,
         speed_labels.detectors,
         speed_labels.findings,

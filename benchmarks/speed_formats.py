@@ -19,7 +19,6 @@ from inputs import (
     noisy,
     training_split,
     write_dicom,
-    write_itk,
     write_nifti,
     write_picture,
     write_series,
@@ -34,6 +33,10 @@ from labelaudit.data import load_dataset
 from labelaudit.data.layouts.manifest import manifest_table
 from labelaudit.data.manifests.paths import resolve_paths
 from labelaudit.data.pixels import read_image
+
+
+def write_itk(path, volume, compress=False):
+    SimpleITK.WriteImage(SimpleITK.GetImageFromArray(volume), str(path), compress)
 
 
 def readers(data):

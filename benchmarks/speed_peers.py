@@ -1,15 +1,13 @@
 """labelaudit beside the usual recipe, cleanlab on embeddings, and the bare encoders."""
 
-import contextlib
 import shutil
-import time
 from pathlib import Path
 
-import documents
 import numpy as np
 import pandas as pd
 from documents import fill, size
 from inputs import (
+    at_512_pixels,
     blends,
     f1,
     features_of,
@@ -20,13 +18,11 @@ from inputs import (
     write_set,
 )
 from left_out import estimator_without
-from PIL import Image
-from timing import HERE, PAGE, best_of, call, command, first_scan, python, scan
+from throughput import encoding_rates
+from timing import HERE, PAGE, call, command, first_scan, python, scan
 
 import labelaudit
-from labelaudit.core.parallel import map_batches
 from labelaudit.features.cache import WEIGHTS
-from labelaudit.features.encoders.runners import load_runner
 
 
 def _compared(name, peer, wrong, runs):
@@ -92,57 +88,28 @@ def embeddings(data):
     fill(PAGE, "embeddings", rows)
 
 
-class _Stopwatch(labelaudit.Progress):
-    @contextlib.contextmanager
-    def task(self, description, total):
-        start = time.perf_counter()
-        yield lambda count: None
-        if description == "Encoding images":
-            self.rate = total / (time.perf_counter() - start)
-
-
 def encoders(data):
     rows = []
     for name, count in (("fashion", 10_000), ("cifar10n", 1_000)):
         images, truth = training_split(data, name)
         write_set(name, images, truth[:count])
-        command("cache", "clear")
-        features = labelaudit.estimate_rate(name, progress=(watch := _Stopwatch())).features
-        bare = 1 / sum(_seconds_an_image(b, features.device) for b in features.spec.backbones)
-        rates = {"Bare encoder": f"{bare:,.0f}", "`scan`": f"{watch.rate:,.0f}"}
-        rows.append(
-            {"Encoder": features.spec, "Device": features.device, **rates}
-            | {"Share": f"{watch.rate / bare:.0%}"}
-        )
+        spec, rates = encoding_rates(name, labelaudit.Settings())
+        rows.append({"Encoder": spec, **rates})
     fill(PAGE, "encoders", rows)
 
 
 def thorough(data):
     images, truth = training_split(data, "nih_cxr")
-    large = (np.asarray(Image.fromarray(image).resize((size(512, 64),) * 2)) for image in images)
-    write_set("set", large, noisy(truth[:1000], 0.1))
-    settings, watch = labelaudit.Settings(effort="thorough"), _Stopwatch()
-    if documents.tiny:  # Which spares the second encoder's download.
-        settings = labelaudit.Settings(effort="quick")
-    command("cache", "clear")
-    features = labelaudit.estimate_rate("set", settings, progress=watch).features
-    bare = 1 / sum(_seconds_an_image(b, features.device) for b in features.spec.backbones)
-    ours = first_scan("set", "--effort", settings.effort)
+    write_set("set", at_512_pixels(images), noisy(truth[:1000], 0.1))
+    effort = size("thorough", "quick")  # Which spares the second encoder's download.
+    rates = encoding_rates("set", labelaudit.Settings(effort=effort))[1]
+    ours = first_scan("set", "--effort", effort)
     encoders = size(["resnet18.tv_in1k", "vit_small_patch14_dinov2.lvd142m"], ["resnet18.a1_in1k"])
     theirs = python(HERE / "usual_recipe.py", "set", "--encoders", *encoders, "-o", "usual.csv")
     row = {
-        "Bare encoders, a second": f"{bare:.0f}",
-        "While scanning": f"{watch.rate:.0f} ({watch.rate / bare:.0%})",
+        **rates,
         "Whole scan, s": f"{ours.seconds:.1f}",
         "Peer, s": f"{theirs.seconds:.1f}",
         "Speed": f"{theirs.seconds / ours.seconds:.1f}x",
     }
     fill(PAGE, "thorough", [row])
-
-
-def _seconds_an_image(backbone, device):
-    run = load_runner(backbone, device, labelaudit.Settings().cache_folder)
-    count = size(256 if device == "cpu" else 8192, 2)
-    pictures = np.zeros((count, backbone.side, backbone.side, 3), np.uint8)
-    batch = 32 if device == "cpu" else 512
-    return best_of(2, lambda: list(map_batches(run, pictures, batch))) / len(pictures)
