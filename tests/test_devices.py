@@ -9,7 +9,9 @@ from samples import f1, read_csv
 
 import labelaudit
 from labelaudit import Settings
+from labelaudit.core.settings import METHODS
 from labelaudit.features.encoders.spec import Backbone
+from labelaudit.training.loop import Trainer
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
@@ -29,7 +31,7 @@ def test_cuda_finds_the_suspects_that_the_cpu_does(digits):
 
 
 @needs_cuda
-@pytest.mark.parametrize("options", [{}, {"methods": ["paper-a"], "epochs": 20}])
+@pytest.mark.parametrize("options", [{}, *({"methods": [m], "epochs": 20} for m in METHODS)])
 def test_a_model_trained_on_cuda_predicts_on_the_cpu(digits, options):
     labelaudit.retrain(digits.folder, Settings(device="cuda"), **options)
     labels = labelaudit.predict("labelaudit-model", digits.folder, Settings(device="cpu")).labels
@@ -49,3 +51,23 @@ def test_a_card_with_no_kernels_is_passed_over_or_refused(cli, scanned, digits):
     assert "Using the CPU" in passed_over
     assert "no kernel image" in passed_over
     assert "no kernel image" in refused
+
+
+def test_a_card_that_pytorch_does_not_see_is_mentioned(cli, scanned, digits):
+    with (
+        mock.patch("shutil.which", return_value="nvidia-smi"),
+        mock.patch.object(torch.cuda, "is_available", return_value=False),
+    ):
+        assert "finds no GPU" in cli("estimate-rate", digits.folder).err
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        ({"side_effect": torch.OutOfMemoryError()}, "out of memory"),
+        ({"return_value": float("nan")}, "diverged in epoch 1"),
+    ],
+)
+def test_training_that_fails_is_no_internal_error(cli, scanned, digits, step, message):
+    with mock.patch.object(Trainer, "_epoch", **step):
+        assert message in cli("retrain", digits.folder, "--epochs", 1, exits=2).err

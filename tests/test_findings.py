@@ -103,6 +103,20 @@ def test_chexperts_blanks_minus_ones_and_no_finding(chest):
     assert not ((cleaned["No Finding"] == "1.0") & (cleaned[NAMES] == "1.0").any(axis=1)).any()
 
 
+@pytest.mark.parametrize("cell", ["#REF!", "2", "1E+00", "\N{FULLWIDTH DIGIT ONE}"])
+def test_a_stray_cell_never_hides_its_finding(chest, cell):
+    table = read_csv("columns.csv")
+    table.loc[4, "Mass"] = cell
+    table.to_csv("columns.csv", index=False)
+    if cell in ("#REF!", "2"):
+        with pytest.raises(InputError, match="row 5 of the column 'Mass'"):
+            load_dataset("columns.csv", SETTINGS.layout)
+    else:
+        findings = load_dataset("columns.csv", SETTINGS.layout).label_column.findings
+        assert findings.names == NAMES
+        assert findings.states[4, 1] == 1
+
+
 def test_one_hot_columns_stay_classes_and_one_finding_can_be_chosen(chest):
     one_hot = pd.DataFrame(np.eye(3, dtype=int)[np.arange(900) % 3], columns=NAMES)
     assert labelaudit.estimate_rate(one_hot, SETTINGS).summary["classes"] == NAMES

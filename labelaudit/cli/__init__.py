@@ -33,7 +33,12 @@ def main() -> None:
     except MemoryError:
         sys.stderr.write("Error: out of memory. Allow more, or use fewer --workers.\n")
         sys.exit(2)
-    except Exception:
+    except Exception as error:
+        if (torch := sys.modules.get("torch")) and isinstance(error, torch.OutOfMemoryError):
+            sys.stderr.write(
+                "Error: the GPU is out of memory. Free it, or pass another --device.\n"
+            )
+            sys.exit(2)
         traceback.print_exc()
         sys.stderr.write("Internal error: this is a bug in labelaudit.\n")
         sys.exit(4)

@@ -61,6 +61,11 @@ class Runtime:
     cluster: str | None = None
     progress: Progress = SILENT
 
+    @property
+    def own_device(self) -> str:
+        """With a cluster, `device` is the workers', and this machine may lack it."""
+        return "auto" if self.cluster and self.device != "cpu" else self.device
+
 
 def is_path(source: object) -> TypeGuard[PathLike]:
     return isinstance(source, str | os.PathLike)

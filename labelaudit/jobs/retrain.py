@@ -198,17 +198,20 @@ def _of_findings(audit: MultiLabelAudit, methods: list[str]) -> _Outcome:
             f"No training row is left to tell {some(lost)} by. Leave it out with --label-column."
         )
     trained = {method: train_findings(tasks, head, places, method) for method in methods}
-    tests = {
-        name: _held_out(tasks[n], orders[n], {method: trained[method][n] for method in methods})
-        for n, name in enumerate(names)
-        if len(tasks[n].test)
+    runs = {
+        name: {method: trained[method][n] for method in methods} for n, name in enumerate(names)
     }
-    first = {method: trained[method][0] for method in methods}
+    first = runs[names[0]]
+    tests = {
+        name: _held_out(task, order, runs[name])
+        for name, task, order in zip(names, tasks, orders, strict=True)
+        if len(task.test)
+    }
     by_finding = [
         {
             "label_column": name,
             "samples": len(test.labels),
-            "runs": _scores([test], first, seed)["runs"],
+            "runs": _scores([test], runs[name], seed)["runs"],
         }
         for name, test in tests.items()
     ]

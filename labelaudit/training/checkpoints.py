@@ -1,6 +1,7 @@
-"""The state after each epoch, from which an interrupted run goes on."""
+"""The state after an epoch, from which an interrupted run goes on."""
 
 import json
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,16 +14,30 @@ from labelaudit.core.files import make_folder, replacing
 
 Tensors = dict[str, torch.Tensor]
 
+_SHARE_OF_THE_TIME = 0.03
 
-def save(path: Path, parts: Mapping[str, Tensors], curve: list[dict[str, Any]]) -> None:
-    flat = {
-        f"{part}/{name}": tensor.detach().cpu().contiguous()
-        for part, tensors in parts.items()
-        for name, tensor in tensors.items()
-    }
-    make_folder(path.parent, 0o700)
-    with replacing(path) as scratch:
-        scratch.write_bytes(to_bytes(flat, {"curve": json.dumps(curve)}))
+
+class Saver:
+    """A GPU can take less time for an epoch than for saving it, so not every one is due."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._next = path, time.monotonic()
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._next
+
+    def save(self, parts: Mapping[str, Tensors], curve: list[dict[str, Any]]) -> None:
+        start = time.monotonic()
+        flat = {
+            f"{part}/{name}": tensor.detach().cpu().contiguous()
+            for part, tensors in parts.items()
+            for name, tensor in tensors.items()
+        }
+        make_folder(self._path.parent, 0o700)
+        with replacing(self._path) as scratch:
+            scratch.write_bytes(to_bytes(flat, {"curve": json.dumps(curve)}))
+        self._next = start + (time.monotonic() - start) / _SHARE_OF_THE_TIME
 
 
 def load(path: Path) -> tuple[dict[str, Tensors], list[dict[str, Any]]]:

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from labelaudit.core.errors import InputError
 from labelaudit.core.parallel import bound_torch
 from labelaudit.core.progress import Progress
 from labelaudit.core.vectors import chunks
@@ -69,23 +70,26 @@ class Trainer:
             checkpoints.restore_optimiser(optimiser, saved.get("optimiser", {}))
             for name, tensor in stage.memory.items():
                 tensor.copy_(saved["memory"][name])
-        best = saved.get("best", {})
+        best, saver = saved.get("best", {}), checkpoints.Saver(file)
         with self.progress.task(f"Training: {stage.name}", stage.epochs) as advance:
             advance(len(curve))
-            while len(curve) < stage.epochs and _epochs_since_best(curve) < (
-                stage.patience or np.inf
-            ):
+            while not _is_over(stage, curve):
                 with self._seeded(len(self._checkpoints), len(curve)):
                     loss = self._epoch(stage, network, optimiser, rows, len(curve))
+                if not np.isfinite(loss):
+                    raise InputError(
+                        f"Training diverged in epoch {len(curve) + 1} of {stage.name!r}. Try "
+                        "another --seed, --method or --architecture."
+                    )
                 stage.after_epoch(network)
                 name = f"{stage.name}, warm-up" if len(curve) < stage.warm_up else stage.name
                 curve.append({"stage": name, "loss": loss} | self._validate(network))
                 if stage.patience and not _epochs_since_best(curve):
                     best = copy.deepcopy(network.state_dict())
-                state = {"network": network.state_dict(), "memory": stage.memory, "best": best}
-                checkpoints.save(
-                    file, state | {"optimiser": checkpoints.optimiser_tensors(optimiser)}, curve
-                )
+                if saver.is_due or _is_over(stage, curve):
+                    state = {"network": network.state_dict(), "memory": stage.memory, "best": best}
+                    state["optimiser"] = checkpoints.optimiser_tensors(optimiser)
+                    saver.save(state, curve)
                 advance(1)
         if best:
             network.load_state_dict(best)
@@ -177,9 +181,7 @@ class Trainer:
 
     def _batch(self, rows: np.ndarray, epoch: int, number: int) -> Batch:
         images = _as_input(self.pictures[rows], self.device)
-        labels, indices = (
-            torch.as_tensor(v, device=self.device) for v in (self.labels[rows], rows)
-        )
+        labels, indices = (_sent(values, self.device) for values in (self.labels[rows], rows))
         if self.plan.shift_padding:
             images = _shifted(images, self.plan.shift_padding)
         return Batch(images, labels, indices, epoch, number)
@@ -216,8 +218,13 @@ def _resampled(rows: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.
     return np.concatenate([np.resize(_shuffled(rows[labels == c]), size) for c, size in pairs])
 
 
+def _sent(values: np.ndarray, device: str) -> Tensor:
+    """Without waiting for a card to finish the last step."""
+    return torch.from_numpy(values).to(device, non_blocking=True)
+
+
 def _as_input(pictures: np.ndarray, device: str) -> Tensor:
-    return torch.from_numpy(pictures).to(device).movedim(-1, 1) / 255
+    return _sent(pictures, device).movedim(-1, 1) / 255
 
 
 def _shifted(images: Tensor, padding: str) -> Tensor:
@@ -225,6 +232,10 @@ def _shifted(images: Tensor, padding: str) -> Tensor:
     offsets = (torch.rand(images.ndim - 2) * 2 - 1) * _SHIFT * images.shape[-1]
     margins = [sign * round(o) for o in offsets.tolist() for sign in (1, -1)]
     return functional.pad(images, margins, padding)
+
+
+def _is_over(stage: Stage, curve: list[dict[str, Any]]) -> bool:
+    return len(curve) >= stage.epochs or _epochs_since_best(curve) >= (stage.patience or np.inf)
 
 
 def _epochs_since_best(curve: list[dict[str, Any]]) -> int:

@@ -54,7 +54,7 @@ class NetworkScorer:
         plan, runtime = plan.fitted_to(self.features[self.training].thumbnails), self.runtime
         sources, window = self.samples.sources.tolist(), self.features.spec.window
         pictures = load_pictures(sources, plan.side, plan.volumes, window, runtime)
-        device, classes = choose_device(runtime.device), int(labels.max()) + 1
+        device, classes = choose_device(runtime.own_device), int(labels.max()) + 1
         return Trainer(
             pictures, labels, classes, plan, device, self.seed, runtime.cache, runtime.progress
         )

@@ -28,7 +28,8 @@ def suspicion(
     weights = torch.as_tensor(trainer.class_weights(rows)).to(totals)
 
     def loss(network: nn.Module, batch: Batch) -> Tensor:
-        losses = functional.cross_entropy(network(batch.images), batch.labels, reduction="none")
+        logits = network(batch.images).float()  # bfloat16 would round the losses into ties.
+        losses = functional.cross_entropy(logits, batch.labels, reduction="none")
         totals[batch.rows] += losses.detach()
         return (weights[batch.labels] * losses).mean()
 

@@ -1,5 +1,6 @@
 """Findings as columns of 0 and 1, with CheXpert's blanks and -1."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,7 +26,8 @@ _STATES = (
 
 
 def state_of(text: str) -> int:
-    return _STATES.get(spelling_key(text).lower(), OTHER)
+    plain = unicodedata.normalize("NFKC", text).lower().removesuffix("e+00")  # As in np.savetxt.
+    return _STATES.get(spelling_key(plain), OTHER)
 
 
 def cell_states(cells: pd.DataFrame) -> np.ndarray:
@@ -43,7 +45,8 @@ def findings_in_columns(
         row, place = np.argwhere(read == OTHER)[0]
         raise InputError(
             f"row {row + 1} of the column {cells.columns[place]!r} is not 1, 0, -1 or blank, as a "
-            "finding's cells are. Correct it, or pass it to --ignore-label."
+            "finding's cells are. Correct it, pass it to --ignore-label, or name the findings "
+            "with --label-column."
         )
     minus = cells.isin(["-1", "-1.0"]).to_numpy()
     # Where nothing else says "absent", -1 does.

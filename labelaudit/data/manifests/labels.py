@@ -18,10 +18,11 @@ from labelaudit.data.manifests.finding_columns import (
 )
 from labelaudit.data.manifests.finding_lists import findings_in_lists, holds_lists, multi_hot
 from labelaudit.data.manifests.findings import ABSENT, PRESENT, Findings
-from labelaudit.data.manifests.spelling import merge_spellings, spelling_key
+from labelaudit.data.manifests.spelling import merge_spellings
 from labelaudit.data.manifests.votes import majority, read_votes
 
 _WORDS = {"yes", "no", "y", "n", "x"}  # Of patients more often than of findings.
+_MOST_STRAY = 0.01
 _MOST_UNLABELLED = 0.05  # With more rows of zeros, those have no finding, rather than no label.
 
 
@@ -154,6 +155,9 @@ def _with_votes(cells: pd.DataFrame, options: LayoutOptions) -> LabelColumn:
 
 
 def _is_flag(column: pd.Series) -> bool:
-    keys = {spelling_key(text) for text in column.unique()}
-    states = {state_of(key) for key in keys}
-    return PRESENT in states and OTHER not in states and not {*map(str.lower, keys)} & _WORDS
+    """A few stray cells leave it one, so that they get an error and no finding is passed over."""
+    counts = column[column != ""].value_counts()
+    states = counts.index.map(state_of)
+    strays = counts[states == OTHER].sum()
+    few = strays <= max(1, _MOST_STRAY * counts.sum()) and strays < counts.sum() / 4
+    return PRESENT in states and few and not {*counts.index.str.lower()} & _WORDS

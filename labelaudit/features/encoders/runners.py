@@ -14,6 +14,8 @@ from labelaudit.features.encoders.weights import weights_file
 
 Runner = Callable[[np.ndarray], np.ndarray]
 
+_BUILDS = "pytorch.org/get-started/locally has a build for each card and driver."
+
 
 def choose_device(requested: str, note: Callable[[str], None] = SILENT.note) -> str:
     # Importing torch takes seconds, so it is asked only where there could be a GPU.
@@ -26,16 +28,16 @@ def choose_device(requested: str, note: Callable[[str], None] = SILENT.note) -> 
     if requested not in (*present, "auto"):
         found = ", ".join(["auto", *present])
         raise InputError(f"--device {requested} is not available here. Choose from {found}.")
+    if present == ["cpu"]:
+        note(f"Using the CPU: PyTorch {torch.__version__} finds no GPU that it can use. {_BUILDS}")
+        return "cpu"
     device = present[0] if requested == "auto" else requested
     try:
         # A card counts as available even if this build of torch has no kernels for it.
         torch.ones(1, device=device).item()
     except RuntimeError as error:
         cause = str(error).partition("\n")[0]
-        reason = (
-            f"PyTorch {torch.__version__} cannot run on {device} ({cause}). For an older card, "
-            "install a build that supports it, as pytorch.org/get-started/locally describes."
-        )
+        reason = f"PyTorch {torch.__version__} cannot run on {device} ({cause}). {_BUILDS}"
         if requested != "auto":
             raise InputError(f"{reason} Or pass --device cpu.") from None
         note(f"Using the CPU: {reason}")

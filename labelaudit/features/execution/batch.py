@@ -113,7 +113,8 @@ class BatchEncoder:
         shaped = (own.reshape(*s.shape[:3], -1) for own, s in zip(features, stacks, strict=True))
         pooled = np.concatenate([pool(own, volumes=self.spec.volumes) for own in shaped])
         if not np.abs(pooled).max() <= np.finfo(np.float16).max:
-            raise InputError(f"The features of {self.spec} overflow on {self.device}.")
+            remedy = "Choose another --encoder" if self.device == "cpu" else "Pass --device cpu"
+            raise InputError(f"The features of {self.spec} overflow on {self.device}. {remedy}.")
         return [vector.tobytes() for vector in pooled.astype(np.float16)]
 
 

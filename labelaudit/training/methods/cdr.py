@@ -16,7 +16,7 @@ def mask_gradients(network: nn.Module, noise_rate: float) -> None:
     importance = [(weight.detach() * gradient).abs() for weight, gradient in pairs]
     pooled = torch.cat([each.flatten() for each in importance])
     critical = max(1, math.floor((1 - noise_rate) * len(pooled)))
-    threshold = pooled.kthvalue(len(pooled) - critical + 1).values
+    threshold = pooled.topk(critical, sorted=False).values.min()  # kthvalue is serial on a GPU.
     for (_, gradient), each in zip(pairs, importance, strict=True):
         gradient.mul_((each >= threshold) * (1 - noise_rate))
 

@@ -33,7 +33,7 @@ def train(trainer: Trainer, rows: np.ndarray, noise: Noise) -> nn.Module:
     decay_from = plan.scaled(80)
 
     def loss(pair: nn.Module, batch: Batch) -> Tensor:
-        logits = [network(batch.images) for network in pair.children()]
+        logits = [network(batch.images).float() for network in pair.children()]
         differ = logits[0].argmax(1) != logits[1].argmax(1)
         drop_rate = noise.assumed * min(batch.epoch / plan.scaled(9), 1)
         if batch.epoch < plan.scaled(20):

@@ -29,7 +29,7 @@ def train_networks(
     from labelaudit.training.methods import method_named
 
     assert isinstance(task.features, ImageFeatures)
-    device, window = choose_device(runtime.device), task.features.spec.window
+    device, window = choose_device(runtime.own_device), task.features.spec.window
     plan = plan.fitted_to(task.features[task.training].thumbnails)
     if plan.pretrained:
         plan = replace(plan, config=read_config(plan.architecture, runtime.cache))
@@ -76,7 +76,7 @@ def network_probabilities(
     from labelaudit.training.loop import infer
 
     bound_torch()
-    plan, device = Plan(**vars(shape), volumes=spec.volumes), choose_device(runtime.device)
+    plan, device = Plan(**vars(shape), volumes=spec.volumes), choose_device(runtime.own_device)
     pictures = load_pictures(sources, plan.side, plan.volumes, spec.window, runtime)
     network = build_network(plan, classes)
     network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
