@@ -34,6 +34,13 @@ def audit(*decisions):
     return labelaudit.estimate_rate("table.csv", settings)
 
 
+def test_retrain_keeps_the_measured_rate_though_it_holds_rows_out():
+    check = answered(1)
+    result = labelaudit.retrain("table.csv", Settings(embeddings="vectors.npy", decisions=check))
+    assert result.audit.conclusive
+    assert result.audit.noise_rate.estimate == pytest.approx(audit(check).noise_rate.estimate)
+
+
 def test_it_measures_what_the_model_cannot_tell_and_the_gate_uses_it(cli):
     check = answered(1)
     assert not summary_of()["conclusive"]

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 from samples import f1, read_csv, summary_of, texture
+from sklearn.metrics import f1_score
 
 import labelaudit
 from labelaudit import InputError, Rules, Settings
@@ -271,3 +272,20 @@ def test_retrain_learns_every_finding_and_predict_lists_them(cli, chest):
         "choose one"
         in cli("retrain", "columns.csv", "--epochs", 1, "--path-column", "id", exits=2).err
     )
+
+
+def test_retrain_leaves_out_an_untested_finding_and_predict_warns_of_one_at_chance(cli, chest):
+    test = chest.table.index >= 600
+    chest.table.assign(
+        Edema=np.random.default_rng(1).permutation(chest.table["Edema"]),
+        Mass=chest.table["Mass"].mask(test, 0),
+        split=np.where(test, "test", "train"),
+    ).to_csv("columns.csv", index=False)
+    assert "leave out 'Mass'" in cli("retrain", "columns.csv", *VECTORS).out
+    edema, effusion = json.loads(Path("labelaudit-model/metrics.json").read_text())["by_finding"]
+    assert edema["runs"][0]["curve"] != effusion["runs"][0]["curve"]
+    assert "chance for 'Edema'" in cli("predict", "labelaudit-model", "lists.csv", *VECTORS).err
+    predicted = labelaudit.predict("labelaudit-model", "lists.csv", SETTINGS).probabilities
+    found, given = (table[NAMES[2]][test] > 0.5 for table in (predicted, chest.table))
+    assert effusion["present"] == given.sum()
+    assert effusion["runs"][0]["f1"] == pytest.approx(f1_score(given, found))

@@ -66,6 +66,12 @@ def test_more_images_of_the_same_patients_do_not_narrow_an_interval():
     )
 
 
+def test_a_class_that_is_always_missed_caps_the_interval():
+    labels = (np.arange(100) < 2).astype(int)
+    found = evaluate([HeldOut(labels, {"plain": np.eye(2)[0 * labels]}, np.arange(100))], 0)
+    assert found["plain"]["intervals"]["balanced_accuracy"] == [0.5, 0.5]
+
+
 def test_a_difference_is_paired():
     labels = np.arange(400) % 2
     plain = guesses(labels, 1, np.random.default_rng(0))
@@ -98,6 +104,12 @@ def test_where_every_test_row_leaks_other_patients_are_held_out():
     assert "held out by patient" in test["description"]
 
 
+def test_two_test_rows_that_do_not_leak_are_not_enough():
+    truth, patients = np.arange(500) % 2, np.r_[np.arange(498) % 100, 100, 101]
+    arguments = write_embedded(blobs(truth), label=truth, patient=patients, split=splits(400, 100))
+    assert labelaudit.retrain(*arguments).metrics["test"]["samples"] > 80
+
+
 def test_a_model_at_chance_says_so_wherever_it_goes(cli):
     truth = np.arange(600) % 2
     write_embedded(blobs(truth), label=truth)
@@ -105,6 +117,7 @@ def test_a_model_at_chance_says_so_wherever_it_goes(cli):
     assert "chance" not in cli("predict", "labelaudit-model", *EMBEDDED).err
     arguments = write_embedded(blobs(truth), label=np.random.default_rng(0).permutation(truth))
     assert "cleaned model is not clearly better than chance" in cli("retrain", *EMBEDDED).out
+    assert "cannot be judged" in written()["conclusion"]
     assert "better than chance" in Path("labelaudit-model/curves.html").read_text()
     Path("labelaudit-model/model.safetensors").rename("alone.safetensors")
     assert "better than chance" in cli("predict", "alone.safetensors", *EMBEDDED).err

@@ -11,6 +11,7 @@ from labelaudit.core.progress import Progress
 from labelaudit.core.settings import Settings
 from labelaudit.data.decisions import Decisions
 from labelaudit.data.decisions.labels import as_corrected
+from labelaudit.data.holdout import HELD_OUT
 from labelaudit.data.samples import Samples, training_mask
 from labelaudit.features.values import ImageFeatures
 from labelaudit.issues.shortcuts import find_shortcuts
@@ -47,8 +48,10 @@ class Auditor:
             else make_scorer(samples, features, groups, training, settings, runtime, head)
         )
         self._refits = settings.model == "probe" and settings.probs is None and not prepared.votes
-        hashes = features.hashes[training] if isinstance(features, ImageFeatures) else None
-        self._population = Population(samples[training], hashes)
+        # Rows that retrain holds out were training rows when a check sample was drawn.
+        self._drawable = drawable = training | (samples.splits == HELD_OUT)
+        hashes = features.hashes[drawable] if isinstance(features, ImageFeatures) else None
+        self._population = Population(samples[drawable], hashes)
         self._unreviewed = self._scorer(self._labels)
         self._last = self._labels, self._unreviewed  # A keep needs no new fit.
         columns = prepared.inspection.traits | prepared.inspection.attributes
@@ -67,7 +70,8 @@ class Auditor:
             scores = at_assumed_rate(scores, self._labels, training)
             verdict = with_guess(verdict, scores)
         verdict = discounted(verdict, self._shortcuts.explained, training)
-        measurement = self._population.measure(decisions, scores.p_wrong[training], self._progress)
+        chances = scores.p_wrong[self._drawable]
+        measurement = self._population.measure(decisions, chances, self._progress)
         if decisions.readings:
             measured = measurement.remaining_rate if measurement else None
             verdict = after_review(verdict, samples, training, scores, outcomes, measured)

@@ -13,7 +13,7 @@ from labelaudit.training.models import Task
 from labelaudit.training.noise import Noise
 
 _HELD_OUT_NOTE = (
-    "a fifth of the data, held out by patient or image before the audit; labels as given"
+    "a fifth of the data, held out by patient or image before the audit; labels not cleaned"
 )
 _LEAKED = "a copy or the patient is in the training rows"
 

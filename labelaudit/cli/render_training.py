@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from labelaudit.cli.render import rate
 from labelaudit.cli.terminal import complain, say, show_table
-from labelaudit.core.errors import counted
+from labelaudit.core.errors import counted, some
 
 if TYPE_CHECKING:
     from labelaudit.jobs.predict import Prediction
@@ -44,6 +44,8 @@ def prediction(result: "Prediction", output: Path | None) -> None:
 
     if result.at_chance:
         complain("Warning:", "This model was not clearly better than chance when it was tested.")
+    elif weak := result.findings_at_chance:
+        complain("Warning:", f"This model was not clearly better than chance for {some(weak, 20)}.")
     if output:
         samples = counted(len(result.labels), "sample")
         say(f"Labelled {len(result.probabilities):,} of {samples} in {output}")

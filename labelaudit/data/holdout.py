@@ -11,6 +11,7 @@ from labelaudit.data.samples import Samples, is_in, training_mask
 from labelaudit.data.splits import is_test
 
 HELD_OUT = "held-out test"
+FEWEST_TEST_GROUPS = 10  # With fewer, a bootstrap interval is far too narrow.
 
 
 def in_split(samples: Samples, is_wanted: Callable[[str], bool]) -> np.ndarray:
@@ -18,9 +19,13 @@ def in_split(samples: Samples, is_wanted: Callable[[str], bool]) -> np.ndarray:
 
 
 def with_test_rows(samples: Samples, cv_groups: np.ndarray, seed: int) -> Samples:
-    """Without a test row that is unrelated to training, a fifth of each class's groups are held."""
-    training = training_mask(samples)
-    if (in_split(samples, is_test) & ~np.isin(cv_groups, cv_groups[training])).any():
+    """Holds out a fifth of each class's groups, if there is no test split or leaks leave little."""
+    training, test = training_mask(samples), in_split(samples, is_test)
+    unrelated = test & ~np.isin(cv_groups, cv_groups[training])
+    if (
+        len(np.unique(cv_groups[unrelated])) >= FEWEST_TEST_GROUPS
+        or 2 * unrelated.sum() > test.sum()
+    ):
         return samples
     drawn = draw_groups(samples.labels, cv_groups, training, 0.2, seed)
     if missing := set(samples.labels) - set(samples.labels[training & ~drawn]):

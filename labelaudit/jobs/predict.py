@@ -32,12 +32,14 @@ _OPTIONS = {"embeddings": "--embeddings", "probabilities": "--probs"}
 class Prediction:
     """`labels` has id, label, confidence and skipped (a reason) for every sample.
 
-    `at_chance` warns of a model that was not clearly better than a guess when it was tested.
+    `at_chance` warns of a model that was not clearly better than a guess when it was tested, and
+    `findings_at_chance` of the findings for which it was not.
     """
 
     labels: pd.DataFrame
     probabilities: pd.DataFrame
     at_chance: bool = False
+    findings_at_chance: tuple[str, ...] = ()
 
 
 @with_threads
@@ -84,7 +86,7 @@ def predict(
     result = _prediction(
         dataset, embedded, pd.DataFrame(values, columns=card.classes), card.multi_label
     )
-    result = replace(result, at_chance=card.at_chance)
+    result = replace(result, at_chance=card.at_chance, findings_at_chance=card.findings_at_chance)
     destination.write([spreadsheet_csv(result.labels)] if output else [])
     return result
 

@@ -118,7 +118,8 @@ def retrain(
         "conclusive": audit.conclusive,
     }
     at_chance, how = content["runs"][0]["at_chance"], outcome.results[0].preprocessing
-    card = ModelCard(outcome.classes, how, at_chance, multi_label=not isinstance(audit, Audit))
+    multi_label, weak = not isinstance(audit, Audit), metrics.findings_at_chance(content)
+    card = ModelCard(outcome.classes, how, at_chance, multi_label, tuple(weak))
     model = model_bytes(card, outcome.weights)
     destination.write(
         [model, json.dumps(content, indent=1).encode(), metrics.render_curves(content)]
@@ -203,19 +204,23 @@ def _of_findings(audit: MultiLabelAudit, methods: list[str]) -> _Outcome:
     }
     first = runs[names[0]]
     tests = {
-        name: _held_out(task, order, runs[name])
+        name: _held_out(task, order, runs[name])._replace(is_finding=True)
         for name, task, order in zip(names, tasks, orders, strict=True)
-        if len(task.test)
+        if len(np.unique(task.labels[task.test])) > 1
     }
+    if not tests:
+        raise InputError("No finding has test samples both with and without it. Add some.")
     by_finding = [
         {
             "label_column": name,
             "samples": len(test.labels),
+            "present": int(test.labels.sum()),
             "runs": _scores([test], runs[name], seed)["runs"],
         }
         for name, test in tests.items()
     ]
     scores = _scores([*tests.values()], first, seed) | {"by_finding": by_finding}
+    scores["unscored_findings"] = [name for name in names if name not in tests]
     weights = joined_weights(trained[methods[0]], [order[1] for order in orders])
     return _Outcome(names, weights, [*first.values()], scores)
 

@@ -6,6 +6,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 
 from labelaudit.core.errors import counted, some
+from labelaudit.data.holdout import FEWEST_TEST_GROUPS
 
 FORMAT = 2
 TITLES = {
@@ -14,7 +15,6 @@ TITLES = {
     "f1": "F1",
     "auc": "AUC",
 }
-_FEWEST_GROUPS = 10  # With fewer, a bootstrap interval is far too narrow.
 
 Fields = dict[str, Any]
 
@@ -26,24 +26,32 @@ def warnings(content: Fields) -> list[str]:
         if run["at_chance"]:
             marked = "" if number else " Do not rely on it: it is saved with this warning."
             lines.append(f"The {run['method']} model is not clearly better than chance.{marked}")
-    rows = content.get("by_finding", [])
-    if weak := [row["label_column"] for row in rows if row["runs"][0]["at_chance"]]:
+    if weak := findings_at_chance(content):
         lines.append(f"The model is not clearly better than chance for {some(weak, 20)}.")
     for reason, count in test["skipped"].items():
         lines.append(f"The scores leave out {counted(count, 'test sample')}: {reason}.")
     if absent := [name for name, count in test["classes"].items() if not count]:
         lines.append(f"The scores say nothing of {some(absent)}, with no test sample.")
+    if unscored := content.get("unscored_findings"):
+        lines.append(f"The scores leave out {some(unscored, 20)}: in all test samples, or in none.")
     return lines
+
+
+def findings_at_chance(content: Fields) -> list[str]:
+    rows = content.get("by_finding", [])
+    return [row["label_column"] for row in rows if row["runs"][0]["at_chance"]]
 
 
 def conclusion(runs: list[Fields], groups: int) -> str:
     """Whether the saved model beats plain training, by balanced accuracy."""
     method, gains = runs[0]["method"], runs[0].get("versus_plain")
     if gains is None:
-        return "The saved model was trained plainly, on the labels as given."
+        return "The saved model was trained plainly, without cleaning."
     subject = "Cleaning" if method == "cleaned" else f"The method {method}"
-    if groups < _FEWEST_GROUPS:
+    if groups < FEWEST_TEST_GROUPS:
         return f"{subject} cannot be judged on so few patients or unrelated images ({groups})."
+    if all(run["at_chance"] for run in runs):
+        return f"{subject} cannot be judged, since no model is clearly better than chance."
     signs = {name: _sign(gains["intervals"][name]) for name in TITLES}
     sign, (low, high) = signs["balanced_accuracy"], gains["intervals"]["balanced_accuracy"]
     words = (

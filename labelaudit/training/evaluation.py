@@ -17,6 +17,7 @@ class HeldOut(NamedTuple):
     labels: np.ndarray
     probabilities: Mapping[str, np.ndarray]  # By method.
     groups: np.ndarray
+    is_finding: bool = False  # Class 1 is then its presence.
 
 
 def evaluate(tests: Sequence[HeldOut], seed: int) -> dict[str, dict[str, Any]]:
@@ -28,7 +29,7 @@ def evaluate(tests: Sequence[HeldOut], seed: int) -> dict[str, dict[str, Any]]:
     """
     groups = np.unique(np.concatenate([test.groups for test in tests]))
     numbers = [groups.searchsorted(test.groups) for test in tests]
-    runs = {m: [_Run(t.labels, t.probabilities[m]) for t in tests] for m in tests[0].probabilities}
+    runs = {m: [_Run(t, m) for t in tests] for m in tests[0].probabilities}
 
     def scored(counts: np.ndarray) -> np.ndarray:
         """Methods x lines of `counts` x SCORES."""
@@ -62,14 +63,20 @@ def _resamples(groups: int, seed: int) -> Iterator[np.ndarray]:
 
 
 class _Run:
-    """F1 is weighted by class size. AUC and ROC are means over each class against the rest."""
+    """F1 is a finding's own, or else weighted by class size.
 
-    def __init__(self, labels: np.ndarray, probabilities: np.ndarray) -> None:
+    AUC and ROC are means over each class against the rest.
+    """
+
+    def __init__(self, test: HeldOut, method: str) -> None:
+        labels, probabilities = test.labels, test.probabilities[method]
         self._labels, self._probabilities = labels, probabilities
+        self._is_finding = test.is_finding
         classes, predicted = probabilities.shape[1], probabilities.argmax(axis=1)
         self._right = predicted == labels
         self._given, self._predicted = _one_hot(labels, classes), _one_hot(predicted, classes)
-        present = np.unique(labels)
+        self._present = present = np.unique(labels)
+        self._recalls = np.bincount(labels, self._right)[present] / np.bincount(labels)[present]
         self._judged = present[1:] if classes == 2 or len(present) == 1 else present
         self._positive = labels[:, None] == self._judged
         self._placements = np.empty(self._positive.shape, np.float32)
@@ -81,9 +88,11 @@ class _Run:
         sizes, hits = counts @ self._given, (counts * self._right) @ self._given
         f1 = 2 * hits / np.maximum(sizes + counts @ self._predicted, 1)
         total = np.where(sizes.any(axis=1), sizes.sum(axis=1), np.nan)
-        recall = _mean(hits / np.maximum(sizes, 1), sizes > 0)
-        weighted_f1 = (f1 * sizes).sum(axis=1) / total
-        return np.column_stack([hits.sum(axis=1) / total, recall, weighted_f1, self._auc(counts)])
+        # A rare class that a resample misses keeps its recall, or the others would stand for it.
+        recalls = (hits / np.maximum(sizes, 1))[:, self._present]
+        recall = np.where(sizes[:, self._present] > 0, recalls, self._recalls).mean(axis=1)
+        overall_f1 = f1[:, 1] if self._is_finding else (f1 * sizes).sum(axis=1) / total
+        return np.column_stack([hits.sum(axis=1) / total, recall, overall_f1, self._auc(counts)])
 
     def _auc(self, counts: np.ndarray) -> np.ndarray:
         """To first order in the counts (DeLong et al., 1988), so no resample needs a new sort."""

@@ -41,6 +41,7 @@ class ModelCard:
     preprocessing: Preprocessing
     at_chance: bool = False  # Its test did not show it to be better than a guess.
     multi_label: bool = False  # The classes are then findings, each with its own probability.
+    findings_at_chance: tuple[str, ...] = ()
 
 
 def model_bytes(card: ModelCard, weights: Weights) -> bytes:
