@@ -109,4 +109,4 @@ def test_retrain_and_the_gate_take_votes_and_grades(voted):
     assert labelaudit.gate("table.csv", Rules(max_rate=0.3), settings).status == "passed"
     write_graded(0.1)
     graded = Settings(embeddings="vectors.npy", grades=GRADES.tolist())
-    assert labelaudit.retrain("table.csv", graded).runs["auc"][0] > 0.75
+    assert labelaudit.retrain("table.csv", graded, overwrite=True).runs["auc"][0] > 0.75

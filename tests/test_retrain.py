@@ -44,7 +44,10 @@ def test_predict_gives_the_labels_that_retrain_scored(cli, split, digits, option
     assert (first["method"], plain["method"]) == ("cleaned", "plain")
     assert min(first[name] for name in ("accuracy", "balanced_accuracy", "f1", "auc")) > 0.9
     predicted = read_csv(io.StringIO(cli("predict", "labelaudit-model", split).out))
-    assert (predicted["label"] == digits.table["truth"])[350:].mean() == first["accuracy"]
+    cli("scan", split)
+    leaks = read_csv("labelaudit-out/issues.csv").query("kind == 'leak'")["id"]
+    right = (predicted["label"] == digits.table["truth"])[~predicted["id"].isin(leaks)]
+    assert right.loc[350:].mean() == pytest.approx(first["accuracy"])
     in_folder = labelaudit.predict("labelaudit-model", split.parent).labels.set_index("id")
     assert in_folder["label"][predicted["id"]].tolist() == predicted["label"].tolist()
     single = labelaudit.predict("labelaudit-model", split.parent / predicted["id"][0])

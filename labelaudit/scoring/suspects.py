@@ -41,9 +41,10 @@ def within_limits(scores: LabelScores, labels: np.ndarray, likely: np.ndarray) -
     people who make those also make plain errors, so the limits on removal grow with these.
     """
     likely = likely & within_class_limits(scores, labels) & ~scores.in_overlap
-    plain = scores.plain_rate.mean() - _CHANCE_PLAIN_ERRORS / len(labels)
-    share = max(_MOST_REMOVED, _PER_PLAIN_ERROR * plain)
-    return worst(scores.loss, likely, int(share * len(labels)))
+    plain = scores.plain_rate.sum()
+    beyond_chance = min(plain, 2 * (plain - _CHANCE_PLAIN_ERRORS))
+    count = max(_MOST_REMOVED * len(labels), _PER_PLAIN_ERROR * beyond_chance)
+    return worst(scores.loss, likely, int(count))
 
 
 def within_class_limits(scores: LabelScores, labels: np.ndarray) -> np.ndarray:
