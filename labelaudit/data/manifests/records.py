@@ -14,9 +14,7 @@ import pandas as pd
 from labelaudit.data.detection import not_image_labels
 from labelaudit.data.manifests.table import (
     Edits,
-    edited_cells,
-    edited_columns,
-    edited_values,
+    TypedTable,
     taken_cells,
 )
 from labelaudit.data.manifests.texts import as_cells
@@ -25,7 +23,7 @@ from labelaudit.data.splits import is_split
 Record = dict[str, Any]
 
 
-class RecordTable:
+class RecordTable(TypedTable):
     """A JSON list of objects."""
 
     suffix = ".json"
@@ -44,10 +42,6 @@ class RecordTable:
     def _values(self, name: str) -> list[Any]:
         return [record.get(name) for record in self.records]
 
-    def file_names(self, column: str) -> Sequence[str]:
-        pairs = zip(self._values(column), self.cells[column], strict=True)
-        return [value if isinstance(value, str) else text for value, text in pairs]
-
     def take(self, rows: Sequence[int]) -> Self:
         table = copy.copy(self)
         table.records = [self.records[row] for row in rows]
@@ -56,14 +50,8 @@ class RecordTable:
         table.index = table.cells.index
         return table
 
-    def frame(self, rows: Sequence[int], edits: Edits) -> pd.DataFrame:
-        return edited_cells(self.cells, rows, edits)
-
     def render(self, rows: Sequence[int], edits: Edits) -> bytes:
-        new = {
-            name: edited_values(self._values(name), self.cells[name], edits)
-            for name in edited_columns(edits)
-        }
+        new = self._edited_values(edits)
         entries = [
             (self._origins[row], {name: new[name][row] for name in edits.get(row, ())})
             for row in rows

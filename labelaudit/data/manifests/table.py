@@ -1,6 +1,7 @@
 """What a manifest's format has to offer."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
@@ -32,6 +33,28 @@ class Table(Protocol):
 
     def frame(self, rows: Sequence[int], edits: Edits) -> pd.DataFrame:
         """The same rows in memory."""
+
+
+class TypedTable(ABC):
+    """What the formats share whose cells hold numbers and lists as well as text."""
+
+    cells: pd.DataFrame
+
+    @abstractmethod
+    def _values(self, name: str) -> list[Any]:
+        """A column as it is stored."""
+
+    def file_names(self, column: str) -> Sequence[str]:
+        pairs = zip(self._values(column), self.cells[column], strict=True)
+        return [value if isinstance(value, str) else text for value, text in pairs]
+
+    def frame(self, rows: Sequence[int], edits: Edits) -> pd.DataFrame:
+        return edited_cells(self.cells, rows, edits)
+
+    def _edited_values(self, edits: Edits) -> dict[str, list[Any]]:
+        """The values of each column that has an edit."""
+        names = edited_columns(edits)
+        return {name: edited_values(self._values(name), self.cells[name], edits) for name in names}
 
 
 def cell_text(value: Any, classes: Sequence[str] = ()) -> str:

@@ -14,7 +14,6 @@ from typing import Any
 from zipfile import ZipFile
 
 import openpyxl
-import pandas as pd
 from openpyxl.utils.exceptions import IllegalCharacterError
 from openpyxl.worksheet.cell_range import CellRange
 
@@ -23,10 +22,8 @@ from labelaudit.core.errors import InputError, some
 from labelaudit.data.manifests.header import TITLE_ROWS, Header, Known, find_header
 from labelaudit.data.manifests.table import (
     Edits,
+    TypedTable,
     cell_text,
-    edited_cells,
-    edited_columns,
-    edited_values,
     taken_cells,
 )
 from labelaudit.data.manifests.texts import as_cells
@@ -41,7 +38,7 @@ class _Sheet:
     rows: dict[int, dict[str, Any]]  # Values by column, under the row's number in the sheet.
 
 
-class WorkbookTable:
+class WorkbookTable(TypedTable):
     def __init__(self, path: Path, known: Known, *, header_optional: bool) -> None:
         self.suffix, self._content = path.suffix, path.read_bytes()
         self.images: dict[str, Sequence[Any]] = {}
@@ -72,10 +69,6 @@ class WorkbookTable:
     def _values(self, name: str) -> list[Any]:
         return [sheet.rows[number].get(name) for sheet, number in self._places]
 
-    def file_names(self, column: str) -> Sequence[str]:
-        pairs = zip(self._values(column), self.cells[column], strict=True)
-        return [value if isinstance(value, str) else text for value, text in pairs]
-
     def take(self, rows: Sequence[int]) -> "WorkbookTable":
         table = copy.copy(self)
         table._places = [self._places[row] for row in rows]
@@ -83,16 +76,10 @@ class WorkbookTable:
         table.index = table.cells.index
         return table
 
-    def frame(self, rows: Sequence[int], edits: Edits) -> pd.DataFrame:
-        return edited_cells(self.cells, rows, edits)
-
     def render(self, rows: Sequence[int], edits: Edits) -> bytes:
         with warnings.catch_warnings(action="ignore"):
             book = self._open(rich_text=True, keep_vba=self.suffix.lower() == ".xlsm")
-        new = {
-            name: edited_values(self._values(name), self.cells[name], edits)
-            for name in edited_columns(edits)
-        }
+        new = self._edited_values(edits)
 
         def changed(row: int) -> Row:
             sheet, number = self._places[row]
