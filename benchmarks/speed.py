@@ -29,6 +29,7 @@ def warm_up(data):
     if documents.tiny and weights.is_dir():  # Links, so that deleting one spares the user's file.
         shutil.copytree(weights, f"cache/{WEIGHTS}", copy_function=os.symlink)
     os.environ["LABELAUDIT_CACHE_DIR"] = os.path.abspath("cache")
+    labelaudit.cache_fetch(labelaudit.Settings(encoder="resnet18.a1_in1k"))  # The peer's.
     for name in ("cifar10n", "nih_cxr"):
         images, labels = training_split(data, name)
         np.savez("set.npz", train_images=images[:100], train_labels=labels[:100])

@@ -14,6 +14,9 @@ from cleanlab.filter import find_label_issues
 from peer import probabilities, tuned_strength
 from sklearn.preprocessing import normalize
 
+from labelaudit import Settings
+from labelaudit.features.encoders.weights import weights_file
+
 
 def from_images(folder, encoders):
     import timm
@@ -22,7 +25,9 @@ def from_images(folder, encoders):
 
     def load(name):
         sized = {"img_size": 224} if name.startswith("vit") else {}
-        model = timm.create_model(name, pretrained=True, num_classes=0, **sized)
+        # From the disk, like ours, so that no request to the hub is timed.
+        local = {"file": str(weights_file(name, Settings().cache_folder))}
+        model = timm.create_model(name, True, num_classes=0, pretrained_cfg_overlay=local, **sized)
         return model.eval().to(memory_format=torch.channels_last)
 
     models = [*map(load, encoders)]

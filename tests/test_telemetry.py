@@ -37,7 +37,8 @@ def test_a_caller_who_loaded_onnx_runtime_first_is_warned():
     assert "ORT_DISABLE_TELEMETRY=1" in python(script).stderr
 
 
-def test_the_hub_is_asked_for_the_weights_and_told_nothing_else():
+@pytest.mark.parametrize("timeout", ["10", "1500000000"])
+def test_the_hub_is_asked_for_the_weights_and_told_nothing_else(timeout):
     requests = []
 
     class Hub(BaseHTTPRequestHandler):
@@ -50,7 +51,9 @@ def test_the_hub_is_asked_for_the_weights_and_told_nothing_else():
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         script = "import huggingface_hub.constants, labelaudit; labelaudit.cache_fetch()"
-        python(script, HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}")
+        python(
+            script, HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}", HF_HUB_ETAG_TIMEOUT=timeout
+        )
         hub.shutdown()
     assert requests
     assert all(p.endswith("model.safetensors") and "torch" not in agent for p, agent in requests)

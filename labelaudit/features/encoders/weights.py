@@ -141,6 +141,8 @@ def _download(name: str, part: str, lack: str) -> str:
     from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
     constants.HF_HUB_DISABLE_TELEMETRY = True  # The caller may have imported it before us.
+    # Mirrors ask for a timeout of years, which overflows the wait for a connection.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
     repository, revision = _repository(name)
     try:
         found = try_to_load_from_cache(repository, part, revision=revision)
