@@ -131,7 +131,7 @@ def _rate(audit: Audit, known: np.ndarray, limit: float, *, by_estimate: bool) -
 
 
 def _rests_on_a_shortcut(audit: Audit) -> bool:
-    return not audit.measurement and (audit.shortcuts.explained & audit.flags.doubtful).any()
+    return not audit.measurement and bool(audit.flags.doubtful[audit.shortcuts.explained].any())
 
 
 def _class_rate(audit: Audit, allowed: dict[str, float], limit: float) -> Check:

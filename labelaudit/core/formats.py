@@ -4,18 +4,17 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, is_dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 
 from labelaudit.core.errors import InputError
 
-Value = TypeVar("Value")
 Fields = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Format(Generic[Value]):
+class Format[Value]:
     """A dataclass as JSON, with its version under the key `format`."""
 
     kind: type[Value]

@@ -9,15 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache, wraps
-from typing import ParamSpec, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
-
-Item = TypeVar("Item")
-Result = TypeVar("Result", covariant=True)
-Options = ParamSpec("Options")
 
 # Each worker may hold a whole decoded volume.
 DEFAULT_WORKERS = 16
@@ -29,7 +25,7 @@ _cores = cache(cpu_count)
 _torch_threads: list[int] = []  # As the user had it, while a job bounds it.
 
 
-class Promise(Protocol[Result]):
+class Promise[Result](Protocol):
     def result(self) -> Result: ...
 
 
@@ -87,7 +83,7 @@ def _restore_torch() -> None:
         sys.modules["torch"].set_num_threads(_torch_threads.pop())
 
 
-def with_threads(job: Callable[Options, Item]) -> Callable[Options, Item]:
+def with_threads[**Options, Item](job: Callable[Options, Item]) -> Callable[Options, Item]:
     """Runs a job within `threads`, by its parameter `settings`."""
 
     @wraps(job)
@@ -99,7 +95,7 @@ def with_threads(job: Callable[Options, Item]) -> Callable[Options, Item]:
     return run
 
 
-def map_batches(
+def map_batches[Item, Result](
     work: Callable[[Sequence[Item]], Result],
     items: Sequence[Item],
     size: int,
@@ -117,7 +113,7 @@ def map_batches(
         pool.shutdown(cancel_futures=True)
 
 
-def map_slices(work: Callable[[slice], Result], count: int, size: int) -> Iterator[Result]:
+def map_slices[Result](work: Callable[[slice], Result], count: int, size: int) -> Iterator[Result]:
     return map_batches(lambda part: work(slice(part[0], part[-1] + 1)), range(count), size)
 
 
@@ -133,7 +129,7 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return result
 
 
-def map_in_order(
+def map_in_order[Item, Result](
     submit: Callable[[Sequence[Item]], Promise[Result]],
     items: Sequence[Item],
     size: int,

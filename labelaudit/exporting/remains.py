@@ -28,7 +28,7 @@ def what_remains(audit: Result, kept: Embedded, groups: Groups, *, redrawn: bool
     if spare := pd.Index(groups.copy_sets[samples.held_out]).duplicated().sum():
         lines.append(f"Held-out copies of other held-out images, which all stay: {spare:,}.")
     for kinds, what in _UNREVIEWED.items():
-        if count := np.isin(audit.rows_with(*kinds), samples.rows).sum():
+        if count := int(np.isin(audit.rows_with(*kinds), samples.rows).sum()):
             lines.append(f"Unreviewed: {counted(count, 'image')} {what}.")
     sizes = pd.crosstab(samples.labels, samples.splits)
     if audit.dataset.label_column.findings:

@@ -7,12 +7,9 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from labelaudit.core.errors import InputError
 from labelaudit.core.files import make_folder
-
-Result = TypeVar("Result")
 
 # Named after the product, so that clearing a shared folder cannot touch anyone else's files.
 FEATURES, WEIGHTS, CHECKPOINTS = (
@@ -62,7 +59,9 @@ class Store:
         rows = [(key, value, zlib.crc32(key + value)) for key, value in values.items()]
         self._run(lambda db: db.executemany("REPLACE INTO cached VALUES (?, ?, ?)", rows))
 
-    def _run(self, work: Callable[[sqlite3.Connection], Result], repair: bool = True) -> Result:
+    def _run[Result](
+        self, work: Callable[[sqlite3.Connection], Result], repair: bool = True
+    ) -> Result:
         try:
             self._path.touch(0o600)
             with closing(sqlite3.connect(self._path, timeout=600)) as db, db:

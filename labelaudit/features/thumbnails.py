@@ -70,8 +70,7 @@ def _exposure_and_focus(planes: np.ndarray) -> tuple[np.ndarray, ...]:
     g = grey.astype(np.float32)
     edges = (
         g[:, 2:, 1:-1] + g[:, :-2, 1:-1] + g[:, 1:-1, 2:] + g[:, 1:-1, :-2] - 4 * g[:, 1:-1, 1:-1]
-    )
-    edges = edges.reshape(count, -1)
+    ).reshape(count, -1)
     return highlights, highlights - shadows, np.sqrt(np.vecdot(edges, edges) / levels.shape[1])
 
 

@@ -47,7 +47,7 @@ def subset_rates(
     plain, shares = whole.low / max(whole.estimate, 1e-9), hits / sizes
     return {
         name: Subset(
-            interval_around(rates[c], plain * rates[c], shares[c], sizes[c]),
+            interval_around(rates[c], plain * rates[c], shares[c], int(sizes[c])),
             float(shares[c]),
             float(expected[c]),
             bool(stands_out[c]),

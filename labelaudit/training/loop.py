@@ -119,7 +119,7 @@ class Trainer:
         parts = []
         for part in chunks(rows):
             logits = self.logits(network, part)
-            given = logits[np.arange(len(part)), self.labels[part]]
+            given = logits[torch.arange(len(part)), torch.from_numpy(self.labels[part])]
             parts.append((logits.argmax(1), logits.logsumexp(1) - given))
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
