@@ -1,5 +1,7 @@
 """Properties of the model, mostly through --embeddings."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -170,7 +172,7 @@ def test_empty_columns_of_a_table_change_nothing():
     manifest, _ = write_embedded(blobs(truth), label=noisy(truth, 0.1))
     table = pd.DataFrame(blobs(truth))
     table.to_csv("clean.csv")
-    table.assign(notes="").to_csv("padded.csv", lineterminator=",\n")
+    Path("padded.csv").write_text(table.assign(notes="").to_csv().replace("\n", ",\n"))
     clean, padded = (
         labelaudit.estimate_rate(manifest, Settings(embeddings=file)).scores
         for file in ("clean.csv", "padded.csv")
