@@ -90,8 +90,12 @@ def _encoded():
 def changes(data):
     ids = _write(data, size(10_000, 150))
     np.save("set.npy", features_of(labelaudit.estimate_rate(_SET)))
-    gate = ("gate", _SET, "--max-rate", 0.5, "--overwrite")
-    floor = command(*gate, "--embeddings", "set.npy")
+
+    def gate(*options):
+        """Blends are ambiguous, and "cannot tell" takes the same work as a pass."""
+        return command("gate", _SET, "--max-rate", 0.5, "--overwrite", *options, exits=(0, 3))
+
+    floor = gate("--embeddings", "set.npy")
 
     def row(name, cost, encoded):
         ratio = f"{cost.seconds / floor.seconds:.2f}"
@@ -99,7 +103,7 @@ def changes(data):
 
     def after(change):
         before = _encoded()
-        return row(change, command(*gate), _encoded() - before)
+        return row(change, gate(), _encoded() - before)
 
     rows = [row("From `--embeddings`", floor, 0)]
     table = pd.read_csv(_SET)

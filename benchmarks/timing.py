@@ -19,8 +19,9 @@ LABELAUDIT = (sys.executable, "-m", "labelaudit")
 _WATCHER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=2)
+code = subprocess.run(sys.argv[1:], stdout=2).returncode
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6)
+sys.exit(code)
 """
 
 
@@ -33,19 +34,19 @@ class Cost(NamedTuple):
         return {"Seconds": f"{self.seconds:.1f}", "Peak GB": f"{self.gigabytes:.2f}"}
 
 
-def measure(*command):
+def measure(*command, exits=(0,)):
     watched = [sys.executable, "-c", _WATCHER, *map(str, command)]
     result = subprocess.run(watched, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
+    assert result.returncode in exits, result.stderr
     return Cost(*map(float, result.stdout.split()))
 
 
-def python(*arguments):
+def python(*arguments, **options):
     """Under --tiny in this process, since a new one would spend nearly all its time on imports."""
-    return size(measure, _in_this_process)(sys.executable, *arguments)
+    return size(measure, _in_this_process)(sys.executable, *arguments, **options)
 
 
-def _in_this_process(_interpreter, *arguments):
+def _in_this_process(_interpreter, *arguments, exits=(0,)):
     """It has no peak memory of its own."""
     start = time.perf_counter()
     with mock.patch.object(sys, "argv", []), contextlib.redirect_stdout(sys.stderr):
@@ -60,12 +61,12 @@ def _in_this_process(_interpreter, *arguments):
                     sys.argv = line
                     runpy.run_path(sys.argv[0], run_name="__main__")
         except SystemExit as end:
-            assert not end.code, f"{arguments} exited with {end.code}"
+            assert (end.code or 0) in exits, f"{arguments} exited with {end.code}"
     return Cost(time.perf_counter() - start, float("nan"))
 
 
-def command(*arguments):
-    return python("-m", "labelaudit", *arguments)
+def command(*arguments, **options):
+    return python("-m", "labelaudit", *arguments, **options)
 
 
 def call(code):
