@@ -2,12 +2,9 @@
 
 import argparse
 import contextlib
-import functools
 import re
 import tempfile
 from pathlib import Path
-
-from labelaudit.features.encoders.runners import choose_device
 
 tiny = False  # Set by --tiny, so read it only inside a part.
 
@@ -15,19 +12,6 @@ tiny = False  # Set by --tiny, so read it only inside a part.
 def size(full, small):
     """`small` under --tiny, which shows that a benchmark still runs, and measures nothing."""
     return small if tiny else full
-
-
-def needs_gpu(part):
-    """Without one the part leaves its table as it is, except that --tiny runs on any device."""
-
-    @functools.wraps(part)
-    def run(data):
-        if tiny or choose_device("auto") != "cpu":
-            part(data)
-        else:
-            print(f"Skipped {part.__name__}: it needs a GPU.")
-
-    return run
 
 
 def markdown(rows):

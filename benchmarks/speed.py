@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py DATA_FOLDER [PART...] [--tiny]
 
-Run it on an idle Linux machine with 30 GB of free disk space. All parts take about an hour.
+Run it on an idle Linux machine with 30 GB of free disk space. All parts take about 75 minutes.
 """
 
 import os

@@ -162,7 +162,7 @@ def formats(data):
     rows = []
 
     def scanned(name, dataset="set"):
-        rows.append({"Format": name, **first_scan(dataset).cells})
+        rows.append({"Format": name, **first_scan(dataset, "--effort", "quick").cells})
 
     def in_each(writers, images, labels):
         for suffix, write in writers.items():

@@ -1,7 +1,8 @@
 """Scanning and training on a GPU, beside the bare networks and the same machine's CPU."""
 
+import documents
 import pandas as pd
-from documents import fill, needs_gpu, size
+from documents import fill, size
 from inputs import at_512_pixels, blends, noisy, training_split, write_set
 from throughput import Stopwatch, beside, encoding_rates
 from timing import PAGE, best_of, command
@@ -13,8 +14,10 @@ from labelaudit.features.encoders.runners import choose_device
 _ON_THE_CPU = "With `--device cpu`"
 
 
-@needs_gpu
 def gpu(data):
+    if choose_device("auto") == "cpu" and not documents.tiny:
+        print("Skipped: there is no GPU.")
+        return
     images, truth = blends(data, size(20_000, 150))
     write_set("blends", images, noisy(truth, 0.1))
     images, truth = training_split(data, "nih_cxr")

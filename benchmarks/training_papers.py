@@ -1,12 +1,11 @@
-"""Each paper's published recipe in full, against plain training. It takes a GPU."""
+"""Each paper against plain training, in a set-up small enough for a CPU that still memorises."""
 
 import copy
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from documents import fill, needs_gpu, size
-from joblib import Parallel, delayed
+from documents import fill, size
 from label_sets import LabelSet, read_frame
 from left_out import ROOT
 from sklearn.metrics import roc_auc_score
@@ -15,7 +14,6 @@ from labelaudit import Settings
 from labelaudit.core.progress import SILENT
 from labelaudit.data.holdout import draw_groups
 from labelaudit.data.noise import plant_noise
-from labelaudit.features.encoders.runners import choose_device
 from labelaudit.features.encoders.spec import RESNET
 from labelaudit.features.encoders.weights import read_config
 from labelaudit.training.loop import Trainer
@@ -48,8 +46,8 @@ class Trial:
         self.training, self.validation, self.trainers = training, validation, []
 
     def train(self, method, forget_rate=None):
-        data = self.pictures, self.labels, 2, self.plan, choose_device("auto")
-        trainer = Watched(*data, self.seed, self.runtime.cache, SILENT, self.validation)
+        data = self.pictures, self.labels, 2, self.plan
+        trainer = Watched(*data, "cpu", self.seed, self.runtime.cache, SILENT, self.validation)
         self.trainers.append(trainer)
         nobody = np.zeros(len(self.labels), bool)
         noise = Noise(0, forget_rate, suspect=nobody, reviewed=nobody, droppable=~nobody)
@@ -77,11 +75,8 @@ def spread(values):
 
 
 def gain(differences):
-    """With its standard error, and the seeds in which it is one."""
-    if not differences.any():
-        return ""
-    ahead = f"{(differences > 0).sum()} of {len(differences)}"
-    return f"{differences.mean():+.1f} ± {differences.sem():.1f} ({ahead})"
+    """In each seed."""
+    return ", ".join(map("{:+.1f}".format, differences)) if differences.any() else ""
 
 
 def paper_b_runs(data, seed):
@@ -89,9 +84,13 @@ def paper_b_runs(data, seed):
     groups, everyone = own.prepared.groups.cv_groups, np.ones(len(own.truth), bool)
     test = draw_groups(own.truth, groups, everyone, 0.2, seed)
     validation = draw_groups(own.truth, groups, ~test, 1 / 8, seed)
-    plan = RECIPES["paper-b"]
-    plan = size(plan, replace(plan, architecture=RESNET, side=32, epochs=1))
-    plan = replace(plan, config=read_config(plan.architecture, Settings().cache_folder))
+    plan = replace(
+        RECIPES["paper-b"],
+        architecture=RESNET,
+        config=read_config(RESNET, Settings().cache_folder),
+        side=size(112, 32),
+        epochs=size(200, 1),
+    )
     trial = Trial(own, plan, *map(np.flatnonzero, (~test & ~validation, validation)), 0.3, seed)
     runs = {}
     for method in ("no-flipping", "flipping"):
@@ -102,13 +101,13 @@ def paper_b_runs(data, seed):
 
 
 def paper_a_runs(data, seed):
-    arrays = np.load(data / "pneumoniamnist.npz")
-    count = size(len(arrays["train_labels"]), 60)
-    images = [*arrays["train_images"][:count], *arrays["test_images"]]
-    labels = np.r_[arrays["train_labels"].ravel()[:count], arrays["test_labels"].ravel()]
+    arrays, count = np.load(data / "pneumoniamnist.npz"), size(1000, 60)
+    drawn = np.random.default_rng(seed).permutation(len(arrays["train_labels"]))[:count]
+    images = [*arrays["train_images"][drawn], *arrays["test_images"]]
+    labels = np.r_[arrays["train_labels"].ravel()[drawn], arrays["test_labels"].ravel()]
     own = LabelSet.of("pneumoniamnist", pd.DataFrame({"image": images, "label": labels}))
     test = own.prepared.embedded.samples.rows >= count
-    plan = replace(RECIPES["paper-a"], **size({"side": 28}, {"side": 16, "epochs": 1}))
+    plan = replace(RECIPES["paper-a"], side=16, batch=32, epochs=size(30, 1))
     trial = Trial(own, plan, np.flatnonzero(~test), np.empty(0, int), 0.4, seed)
     noisy = pd.DataFrame({"image": images[:count], "label": ""})
     noisy.loc[own.prepared.embedded.samples.rows[~test], "label"] = trial.labels[~test].astype(str)
@@ -126,17 +125,13 @@ def paper_a_runs(data, seed):
     return pd.DataFrame(runs).T
 
 
-def by_seed(runs, data, seeds):
-    """Seeds down; each run's scores across. They share the card, which one run leaves half idle."""
-    results = Parallel(size(min(seeds, 5), 1))(
-        delayed(runs)(data, seed) for seed in range(size(seeds, 1))
-    )
-    return pd.concat([result.stack() for result in results], axis=1).T
+def by_seed(runs, data):
+    """Seeds down; each run's scores across."""
+    return pd.concat({seed: runs(data, seed).stack() for seed in range(size(3, 1))}, axis=1).T
 
 
-@needs_gpu
 def paper_a(data):
-    scores = by_seed(paper_a_runs, data, 3)
+    scores = by_seed(paper_a_runs, data)
     published = dict(zip(scores.columns.unique(0), (57.5, 75.5, "", 65.2), strict=True))
     rows = [
         {
@@ -152,9 +147,8 @@ def paper_a(data):
     fill(PAGE, "paper_a", rows)
 
 
-@needs_gpu
 def paper_b(data):
-    scores = by_seed(paper_b_runs, data, 10)
+    scores = by_seed(paper_b_runs, data)
     published = {("no-flipping", "best"): 80.9, ("flipping", "best"): 91.8}
     rows = [
         {

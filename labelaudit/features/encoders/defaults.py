@@ -10,7 +10,7 @@ from labelaudit.features.thumbnails import Thumbnails
 
 # Sides in pixels. Below the first, a closer look finds nothing more.
 _DETAILED, _LARGE = 64, 160
-# How many large, and smaller, images a thorough look takes about a minute for on two cores.
+# How many large, and smaller, images a thorough look takes up to three minutes for on two cores.
 _AFFORDABLE_LARGE, _AFFORDABLE_SMALL = 2_500, 5_000
 
 
@@ -52,8 +52,8 @@ def are_volumes(sample: Thumbnails) -> bool:
 
 def _default_effort(side: float, volumes: bool, count: int, device: str) -> Effort:
     affordable = count <= (_AFFORDABLE_LARGE if side > _LARGE else _AFFORDABLE_SMALL)
-    pays = side >= _DETAILED and affordable and not volumes
-    return "thorough" if pays or device != "cpu" else "quick"
+    pays = side >= _DETAILED and not volumes
+    return "thorough" if pays and (affordable or device != "cpu") else "quick"
 
 
 def _is_grey(sample: Thumbnails) -> bool:
