@@ -213,3 +213,13 @@ def test_format_files_show_the_right_picture(public):
     )
     for name in ("16bit.cropped.tif", "basn0g16.png", "10ct_32bit_128.tiff"):
         assert len(np.unique(read(f"raster/{name}"))) > 100
+
+
+def test_retraining_costs_little_on_right_labels_that_get_no_verdict(public):
+    frame = pd.read_parquet(public / "real" / "covid_ct.parquet").filter(
+        ["image", "label", "group"]
+    )
+    results = [labelaudit.retrain(frame, Settings(seed=n), overwrite=True) for n in range(6)]
+    assert not any(result.audit.conclusive for result in results)
+    cleaned, plain = np.mean([result.runs["balanced_accuracy"] for result in results], axis=0)
+    assert cleaned > plain - 0.012
