@@ -143,7 +143,8 @@ def _corrected(task: Task, head: Head | SharedHead) -> tuple[np.ndarray, np.ndar
     given, labels = _given(task, head), task.labels[head.rows]
     predict = head.fit_shares(given).predict
     model, scores = score_split(predict, head.rows, task.labels, task.groups.copy_sets)
-    if not task.noise.rate:  # Without a verdict, look-alike errors may be hard images.
+    # The rate is 0 where the audit cannot tell. What looks like errors may then be hard images.
+    if task.noise.rate == 0:
         model = replace(model, lookalike_weight=0)
     posterior = model.posterior(model.standardised(predict(head.rows)), labels)
     kept = task.noise.reviewed[head.rows] | ~within_class_limits(scores, labels)
