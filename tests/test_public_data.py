@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from samples import f1, write_dicom, write_series
+from samples import f1, read_csv, write_dicom, write_series
 
 import labelaudit
 from labelaudit import Rules, Settings
@@ -215,11 +215,19 @@ def test_format_files_show_the_right_picture(public):
         assert len(np.unique(read(f"raster/{name}"))) > 100
 
 
-def test_retraining_costs_little_on_right_labels_that_get_no_verdict(public):
+@pytest.mark.parametrize("checked", [False, True])
+def test_retraining_costs_little_where_the_model_cannot_tell(public, checked):
     frame = pd.read_parquet(public / "real" / "covid_ct.parquet").filter(
         ["image", "label", "group"]
     )
-    results = [labelaudit.retrain(frame, Settings(seed=n), overwrite=True) for n in range(6)]
-    assert not any(result.audit.conclusive for result in results)
+    check = None
+    if checked:  # It finds 3 of 100 wrong, which gives a verdict and a rate above 0.
+        scan = labelaudit.scan(frame, check=100)
+        check, (one, other) = read_csv(scan.files["check"]), frame["label"].unique()
+        labels = pd.Series(scan.samples.labels, scan.samples.ids)[check["id"]]
+        check["new_label"] = [*labels.iloc[:3].map({one: other, other: one}), *labels.iloc[3:]]
+    runs = (Settings(seed=seed, decisions=check) for seed in range(6))
+    results = [labelaudit.retrain(frame, settings, overwrite=True) for settings in runs]
+    assert all(result.audit.conclusive == checked for result in results)
     cleaned, plain = np.mean([result.runs["balanced_accuracy"] for result in results], axis=0)
     assert cleaned > plain - 0.012

@@ -32,6 +32,7 @@ def make_task(audit: Audit, *, validate: bool) -> tuple[list[str], Task]:
         droppable=(audit.label_scores.assessed | (not audit.conclusive))
         & ~audit.reviewed
         & ~audit.unsettled,
+        model_can_tell=audit.verdict.model_can_tell,
     )
     classes, labels = number_classes(samples.labels, training)
     return classes.tolist(), Task(

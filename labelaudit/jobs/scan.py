@@ -108,7 +108,7 @@ def scan(
         loaded.manifest(loaded.rows_without(audit.removed_rows), audit.corrections()),
         tables.spreadsheet_csv(audit.duplicates),
         json.dumps(summary, indent=2).encode() + b"\n",
-        render_report(audit, summary, drawn, settings.runtime(progress)),
+        render_report(audit, summary, drawn, progress),
     ]
     if drawn:
         blind = as_table(drawn).drop(columns=["reviewed_label", "final"])

@@ -89,7 +89,14 @@ def after_review(
         if len(names := pd.unique(samples.splits[training])) == 1:
             split_rates[names[0]] = measured
     disputed = float((scores.disputed & ~reviewed)[training].mean())
-    return Verdict(noise_rate, verdict.original_rate, split_rates, disputed, reason, flags)
+    return replace(
+        verdict,
+        noise_rate=noise_rate,
+        split_rates=split_rates,
+        disputed_share=disputed,
+        reason=reason,
+        flags=flags,
+    )
 
 
 def with_forget_rate(

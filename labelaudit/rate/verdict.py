@@ -38,6 +38,7 @@ class Verdict:
     disputed_share: float  # Of the training labels.
     reason: str | None  # Why the audit cannot tell.
     flags: Flags
+    model_can_tell: bool  # By itself. A check sample gives a verdict even where it cannot.
 
 
 def reach_verdict(
@@ -89,7 +90,7 @@ def reach_verdict(
     noise_rate = judge(training, reason)
     flags = replace(flags, doubtful=suspects.is_listed(scores) & ~flags.suspect)
     disputed = float(scores.disputed[first].mean())
-    return Verdict(noise_rate, noise_rate, split_rates, disputed, reason, flags)
+    return Verdict(noise_rate, noise_rate, split_rates, disputed, reason, flags, reason is None)
 
 
 def with_guess(verdict: Verdict, scores: LabelScores) -> Verdict:

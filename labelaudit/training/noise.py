@@ -15,6 +15,7 @@ class Noise:
     suspect: np.ndarray
     reviewed: np.ndarray
     droppable: np.ndarray
+    model_can_tell: bool = False  # Wrong labels from hard images, without a review.
 
     @property
     def assumed(self) -> float:

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-from labelaudit.core.options import Runtime
+from labelaudit.core.progress import Progress
 from labelaudit.data.decisions.answers import COLUMNS, FORMAT, Answer
 from labelaudit.data.decisions.matching import match_rows
 from labelaudit.issues import FLAW_KINDS
@@ -17,7 +17,7 @@ _CHECK_SHARE, _FLAW_SHARE = 0.6, 0.1  # Of the room for pictures, at most.
 
 
 def render_report(
-    audit: Result, summary: dict[str, Any], check: list[Answer], runtime: Runtime
+    audit: Result, summary: dict[str, Any], check: list[Answer], progress: Progress
 ) -> bytes:
     dataset, tickets = audit.dataset, [_tickets(part, check) for part in audit.parts]
     unread = {row for own in tickets for row in own}
@@ -29,8 +29,8 @@ def render_report(
     flaws, warnings = [whole.flaws(kind, answered=unread) for kind in FLAW_KINDS], whole.warnings()
     blind = [_blind(deck, row, ticket) for deck, own in parts for row, ticket in own.items()]
     count = sum(map(len, (blind, queue, *flaws)))
-    with runtime.progress.task("Drawing the report", count) as advance:
-        gallery = Gallery(audit.embedded, count, runtime, advance)
+    with progress.task("Drawing the report", count) as advance:
+        gallery = Gallery(audit.embedded, count, advance)
         gallery.add_small([s for each in warnings for _, side in each["sides"] for s in side])
         cards = gallery.fit(blind, _CHECK_SHARE)
         flawed = [card for own in flaws for card in gallery.fit(own, _FLAW_SHARE)]

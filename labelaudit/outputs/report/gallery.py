@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from labelaudit.core.errors import UnreadableError
-from labelaudit.core.options import Runtime
 from labelaudit.core.parallel import map_batches
 from labelaudit.data.pixels import read_image
 from labelaudit.features import Embedded
@@ -25,10 +24,8 @@ _TINY_SIDE = 96
 class Gallery:
     """`pictures` fills, by sample, as cards refer to them."""
 
-    def __init__(
-        self, embedded: Embedded, cards: int, runtime: Runtime, advance: Callable[[int], None]
-    ) -> None:
-        self._embedded, self._runtime, self._advance = embedded, runtime, advance
+    def __init__(self, embedded: Embedded, cards: int, advance: Callable[[int], None]) -> None:
+        self._embedded, self._advance = embedded, advance
         self.pictures: dict[int, Any] = {}
         self._large: set[int] = set()
         self._bytes = 0

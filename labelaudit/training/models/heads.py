@@ -143,8 +143,7 @@ def _corrected(task: Task, head: Head | SharedHead) -> tuple[np.ndarray, np.ndar
     given, labels = _given(task, head), task.labels[head.rows]
     predict = head.fit_shares(given).predict
     model, scores = score_split(predict, head.rows, task.labels, task.groups.copy_sets)
-    # The rate is 0 where the audit cannot tell. What looks like errors may then be hard images.
-    if task.noise.rate == 0:
+    if not task.noise.model_can_tell:  # Its look-alike errors may be hard images.
         model = replace(model, lookalike_weight=0)
     posterior = model.posterior(model.standardised(predict(head.rows)), labels)
     kept = task.noise.reviewed[head.rows] | ~within_class_limits(scores, labels)
